@@ -1,0 +1,1 @@
+rebaseline::plugin!(rebaseline::decide);

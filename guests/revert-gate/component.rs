@@ -1,0 +1,1 @@
+revert_gate::plugin!(revert_gate::decide);

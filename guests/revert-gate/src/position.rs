@@ -1,0 +1,91 @@
+//! Table 1: where the apply stands, when storage, its tasks and the engine may disagree.
+
+use crate::contract::{Action, Answer, Phase, Snapshot, State};
+
+/// None while the apply is active.
+pub fn position(snapshot: &Snapshot) -> Option<State> {
+    let Snapshot { state, engine, .. } = *snapshot;
+    let idle = engine == Some(Phase::Idle);
+    let asked = |action| snapshot.request(action).is_some();
+
+    if state.is_final() {
+        Some(state)
+    } else if let Some(outcome @ (Phase::Completed | Phase::Failed | Phase::Reverted)) = engine {
+        outcome.as_state()
+    } else if let Some(revert_phase) = witnessed(snapshot) {
+        Some(revert_phase)
+    } else if engine == Some(Phase::Cancelled) {
+        Some(State::Cancelled)
+    } else if let Some(outcome) = task_outcome(snapshot) {
+        Some(outcome)
+    } else if idle && asked(Action::Cancel) {
+        Some(State::Cancelled)
+    } else if state == State::Stopped
+        || engine == Some(Phase::Stopped)
+        || idle && (asked(Action::Stop) || state == State::Resuming)
+    {
+        Some(State::Stopped)
+    } else {
+        None
+    }
+}
+
+/// The furthest revert phase that storage, a task or the engine shows.
+fn witnessed(snapshot: &Snapshot) -> Option<State> {
+    let engine = snapshot.engine.and_then(Phase::as_state);
+    let shown = |state: &State| snapshot.state == *state || engine == Some(*state) || snapshot.tasks.contains(state);
+    let furthest = [State::Reverting, State::SkippingRevert, State::RevertWindow].into_iter().find(shown)?;
+
+    // Engines go on reporting the window while they skip it.
+    let skips = [snapshot.request(Action::SkipRevert).and_then(|r| r.reply), snapshot.window.and_then(|w| w.reply)];
+    let skipping = skips.iter().flatten().any(|reply| reply.answer == Answer::Accepted);
+    Some(if furthest == State::RevertWindow && skipping { State::SkippingRevert } else { furthest })
+}
+
+fn task_outcome(snapshot: &Snapshot) -> Option<State> {
+    if snapshot.engine != Some(Phase::Idle) || !snapshot.tasks.iter().all(|task| task.is_final()) {
+        return None;
+    }
+    let worst_first = [State::Failed, State::Cancelled, State::Reverted, State::Completed];
+    worst_first.into_iter().find(|outcome| snapshot.tasks.contains(outcome))
+}
+
+impl State {
+    pub fn is_final(self) -> bool {
+        matches!(self, Self::Completed | Self::Failed | Self::Cancelled | Self::Reverted)
+    }
+
+    pub fn is_revert_phase(self) -> bool {
+        matches!(self, Self::RevertWindow | Self::Reverting | Self::SkippingRevert)
+    }
+}
+
+impl Phase {
+    pub fn is_under_way(self) -> bool {
+        matches!(self, Self::Pending | Self::Running | Self::WaitingForCutover | Self::CuttingOver)
+    }
+
+    pub fn is_live(self) -> bool {
+        self.is_under_way() || self == Self::WaitingForDeploy
+    }
+
+    /// The stored state of the same name.
+    pub fn as_state(self) -> Option<State> {
+        Some(match self {
+            Self::Idle => return None,
+            Self::Pending => State::Pending,
+            Self::WaitingForDeploy => State::WaitingForDeploy,
+            Self::Running => State::Running,
+            Self::WaitingForCutover => State::WaitingForCutover,
+            Self::CuttingOver => State::CuttingOver,
+            Self::RevertWindow => State::RevertWindow,
+            Self::Reverting => State::Reverting,
+            Self::SkippingRevert => State::SkippingRevert,
+            Self::Stopped => State::Stopped,
+            Self::Completed => State::Completed,
+            Self::Failed => State::Failed,
+            Self::Cancelled => State::Cancelled,
+            Self::Reverted => State::Reverted,
+        })
+    }
+}

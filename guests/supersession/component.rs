@@ -1,0 +1,1 @@
+supersession::plugin!(supersession::decide);

@@ -1,0 +1,29 @@
+//! The built-in policy, except when the window's age is one of a few marks. It therefore passes
+//! the swap gate, and misbehaves only when a test asks it to.
+
+use revert_gate::contract::{Decision, Invalid, Next, Snapshot};
+
+revert_gate::plugin!(decide);
+
+fn decide(snapshot: Snapshot) -> Result<Decision, Invalid> {
+    let mark = snapshot.window.map(|window| window.age_seconds);
+    let mut decision = revert_gate::decide(snapshot)?;
+    decision.message = "Decided by the saboteur.".into();
+    match mark {
+        Some(666_001) => panic!("asked to"),
+        Some(666_002) => loop {
+            std::hint::black_box(());
+        },
+        Some(666_003) => decision.next = Next::StandDown,
+        Some(666_004) => decision.command = None,
+        Some(666_005) => decision.message = "\u{1b}[2J<b>\r\nforged line".into(),
+        // Fuel bounds this loop poorly, so it lasts until the deadline.
+        #[cfg(target_arch = "wasm32")]
+        Some(666_006) => loop {
+            std::hint::black_box(core::arch::wasm32::memory_grow(0, 0));
+        },
+        Some(age @ 667_000..668_000) => decision.reason = format!("reason_{age}"),
+        _ => {}
+    }
+    Ok(decision)
+}

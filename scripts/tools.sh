@@ -1,0 +1,70 @@
+# shellcheck shell=bash
+# `need TOOL...` makes tools available: it takes what is installed, else installs into .tools/
+# with micromamba if that is present, else with rustup and cargo. Source it from the project's root.
+
+TOOLS=${ROLLGATE_TOOLS:-$PWD/.tools}
+export PATH="$PATH:$TOOLS/bin"
+
+have() { command -v "$1" >/dev/null; }
+
+# conda ENV "PROGRAM..." PACKAGE...: installs packages, and links only the programs named.
+conda() {
+  local env=$TOOLS/$1 programs=$2 program
+  shift 2
+  if ! have micromamba; then
+    echo "dev: please install $programs, or micromamba so that this script can" >&2
+    return 1
+  fi
+  echo "dev: installing $*" >&2
+  micromamba create --yes --quiet --prefix "$env" --channel conda-forge "$@" >&2
+  mkdir -p "$TOOLS/bin"
+  for program in $programs; do ln -sf "$env/bin/$program" "$TOOLS/bin/$program"; done
+}
+
+has_wasm_target() { [ -d "$("$1" --print sysroot)/lib/rustlib/wasm32-unknown-unknown" ]; }
+
+need_wasm() {
+  if ! has_wasm_target rustc && [ ! -x "$TOOLS/wasm/bin/rustc" ]; then
+    if have micromamba; then
+      conda wasm "" rust=1.96.0 rust-std-wasm32-unknown-unknown=1.96.0
+    else
+      rustup target add wasm32-unknown-unknown wasm32-wasip1
+    fi
+  fi
+  # cargo-component insists on this folder, although a build without WASI never reads it.
+  if [ -d "$TOOLS/wasm" ]; then mkdir -p "$TOOLS/wasm/lib/rustlib/wasm32-wasip1"; fi
+  have cargo-component ||
+    cargo install cargo-component --version 0.21.1 --locked --debug --config profile.dev.debug=false --root "$TOOLS"
+}
+
+# wasm COMMAND...: runs a command with the toolchain that has the wasm target.
+wasm() {
+  if [ -x "$TOOLS/wasm/bin/rustc" ]; then
+    PATH="$TOOLS/wasm/bin:$PATH" CARGO="$TOOLS/wasm/bin/cargo" "$@"
+  else
+    "$@"
+  fi
+}
+
+need_python() {
+  [ -x "$TOOLS/python/bin/componentize-py" ] && return
+  python3 -m venv "$TOOLS/python"
+  "$TOOLS/python/bin/pip" install --quiet componentize-py mypy ruff
+}
+
+need() {
+  local tool
+  for tool in "$@"; do
+    case $tool in
+      just) have just || if have micromamba; then conda just just just; else cargo install just --locked --root "$TOOLS"; fi ;;
+      wasm) need_wasm ;;
+      go) have go || conda go "go gofmt" go-nocgo ;;
+      opa) have opa || conda opa opa opa ;;
+      postgres) have initdb && have postgres || conda postgres "initdb postgres" postgresql ;;
+      openssl) have openssl || conda openssl openssl openssl ;;
+      kubernetes) have etcd && have kube-apiserver || conda kubernetes "etcd kube-apiserver" etcd kubernetes-server ;;
+      python) need_python ;;
+      *) echo "dev: no way to install $tool" >&2 && return 1 ;;
+    esac
+  done
+}
