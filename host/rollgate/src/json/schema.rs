@@ -1,0 +1,99 @@
+//! JSON Schemas of a policy's types, in their clean spelling.
+
+use super::answer::{Compartments, Decided, Envelope};
+use crate::Policy;
+use schemars::generate::{Contract, SchemaSettings};
+use schemars::transform::RecursiveTransform;
+use schemars::{JsonSchema, Schema};
+use serde_json::{Value, json};
+
+/// Each stands alone, with no references.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Schemas {
+    pub snapshot: Value,
+    pub decision: Value,
+    pub effect: Value,
+    /// Of `eval` and `decide`.
+    pub answer: Value,
+    /// The body of `apply`, which leaves the remembered fields out.
+    pub apply: Value,
+    /// The answer of `apply`.
+    pub applied: Value,
+    /// One case.
+    pub case: Value,
+}
+
+impl Schemas {
+    pub(super) fn of<P: Policy>() -> Self {
+        type Answer<'a, P> = Decided<'a, <P as Policy>::Decision, <P as Policy>::Effect>;
+        let (snapshot, answer) = (input::<P::Snapshot>(&[]), output::<Envelope<Answer<P>>>());
+        let (mut apply, mut applied) = (input::<P::Snapshot>(P::REMEMBERED), answer.clone());
+        if P::COMPARTMENTS {
+            apply = json!({"oneOf": [apply, input::<Compartments<P::Snapshot>>(P::REMEMBERED)]});
+            applied = json!({"oneOf": [applied, output::<Envelope<Compartments<Answer<P>>>>()]});
+        }
+        let partial = generate::<P::Decision>(Contract::Deserialize, |schema| drop(schema.remove("required")));
+        let case = json!({
+            "type": "object",
+            "properties": {
+                "name": {"type": "string"},
+                "policy": {"const": P::NAME},
+                "why": {"type": "string"},
+                "snapshot": snapshot,
+                "expect": partial,
+                "expect_invalid": {"type": "object", "properties": {"field": {"type": "string"}}, "required": ["field"]},
+                "decision": input::<P::Decision>(&[]),
+                "expect_guard": {"type": "string"},
+            },
+            "additionalProperties": false,
+            "required": ["name", "policy", "snapshot"],
+            "oneOf": [{"required": ["expect"]}, {"required": ["expect_invalid"]}, {"required": ["decision", "expect_guard"]}],
+        });
+        Self {
+            snapshot,
+            decision: output::<P::Decision>(),
+            effect: output::<P::Effect>(),
+            answer,
+            apply,
+            applied,
+            case,
+        }
+    }
+}
+
+/// Answers may gain fields, so their schemas do not forbid others.
+pub(crate) fn output<T: JsonSchema>() -> Value {
+    generate::<T>(Contract::Serialize, |schema| {
+        if schema.get("additionalProperties") == Some(&Value::Bool(false)) {
+            schema.remove("additionalProperties");
+        }
+    })
+}
+
+/// Lists and `settings` may be null or absent, and remembered fields are not asked for.
+fn input<T: JsonSchema>(remembered: &'static [(&'static str, &'static str)]) -> Value {
+    generate::<T>(Contract::Deserialize, move |schema| {
+        let Some(Value::Object(properties)) = schema.get_mut("properties") else { return };
+        let mut optional: Vec<Value> = remembered.iter().map(|&(_, name)| name.into()).collect();
+        for (name, property) in properties.iter_mut().filter(|(name, it)| it["type"] == "array" || *name == "settings")
+        {
+            property["type"] = json!([property["type"], "null"]);
+            optional.push(name.as_str().into());
+        }
+        if let Some(Value::Array(required)) = schema.get_mut("required") {
+            required.retain(|name| !optional.contains(name));
+        }
+    })
+}
+
+fn generate<T: JsonSchema>(contract: Contract, adjust: impl FnMut(&mut Schema) + Clone + Send + 'static) -> Value {
+    let settings = SchemaSettings::draft2020_12().with_transform(RecursiveTransform(adjust)).with(|settings| {
+        settings.contract = contract;
+        settings.inline_subschemas = true;
+        settings.meta_schema = None;
+    });
+    let mut schema = settings.into_generator().into_root_schema_for::<T>();
+    schema.remove("title");
+    schema.to_value()
+}

@@ -1,0 +1,117 @@
+//! The guard's own reading of a snapshot: whether it is valid, and what its batch has come to.
+
+use super::types::Status::*;
+use super::types::{Budget, Entry, Mark, Member, Settings, Snapshot, Status};
+use crate::Invalid;
+use crate::input::quote;
+use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
+
+pub struct Ledger<'a> {
+    statuses: HashMap<&'a str, Status>,
+    pub lines: HashMap<&'a str, Line>,
+    pub running: u64,
+    pub ceiling: u64,
+    pub cautious: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Line {
+    pub mark: Mark,
+    pub active: bool,
+}
+
+impl<'a> Ledger<'a> {
+    pub fn new(snapshot: &'a Snapshot) -> Result<Self, Invalid> {
+        let Snapshot { members, budget, state, settings } = snapshot;
+        let mut statuses = HashMap::with_capacity(members.len());
+        let (mut running, mut finished) = (0, 0);
+        for (i, member) in members.iter().enumerate() {
+            if member.name.is_empty() || statuses.insert(member.name.as_str(), member.status).is_some() {
+                return Err(bad_name("members", i, &member.name));
+            }
+            running += u64::from(member.status == InProgress);
+            finished += u64::from(matches!(member.status, Complete | Erroring));
+        }
+        let n = members.len() as u64;
+        let ceiling = match *budget {
+            Budget::Count(0) | Budget::Percent(0) => return Err(Invalid::new("budget", "must be at least 1")),
+            Budget::Percent(101..) => return Err(Invalid::new("budget", "a percent must be at most 100")),
+            Budget::Count(count) => count.into(),
+            Budget::Percent(percent) => (n * u64::from(percent) / 100).max(1),
+        };
+        let batch = state.as_ref().map_or(&[][..], |state| &state.batch);
+        let mut named = HashSet::with_capacity(batch.len());
+        if let Some(i) = batch.iter().position(|entry| entry.name.is_empty() || !named.insert(entry.name.as_str())) {
+            return Err(bad_name("state.batch", i, &batch[i].name));
+        }
+        validate(settings)?;
+
+        let mut lines = HashMap::with_capacity(batch.len());
+        for Entry { name, mark } in batch {
+            lines.extend(carried(*mark, statuses.get(name.as_str()).copied()).map(|line| (name.as_str(), line)));
+        }
+        for member in members {
+            if let Some(line) = appended(member).filter(|_| !named.contains(member.name.as_str())) {
+                lines.insert(&member.name, line);
+            }
+        }
+        let cautious = (finished * 100).checked_div(n).unwrap_or(0) < settings.safety_limit.unwrap_or(50).into();
+        Ok(Self { statuses, lines, running, ceiling, cautious })
+    }
+
+    pub fn is_idle(&self, name: &str) -> bool {
+        matches!(self.statuses.get(name), Some(Waiting | Unknown))
+    }
+
+    pub fn mark(&self, name: &str) -> Option<Mark> {
+        self.lines.get(name).map(|line| line.mark)
+    }
+}
+
+fn bad_name(field: &str, index: usize, name: &str) -> Invalid {
+    let problem =
+        if name.is_empty() { "has an empty name".into() } else { format!("repeats the name {}", quote(name)) };
+    Invalid::new(field, format!("element {index} {problem}"))
+}
+
+fn validate(settings: &Settings) -> Result<(), Invalid> {
+    let within = |name: &str, value: Option<u32>, least: u32, most: u32| {
+        let problem = match value {
+            Some(value) if value < least => format!("must be at least {least}"),
+            Some(value) if value > most => format!("must be at most {most}"),
+            _ => return Ok(()),
+        };
+        Err(Invalid::new(format!("settings.{name}"), problem))
+    };
+    within("initial_batch", settings.initial_batch, 1, u32::MAX)?;
+    within("delta", settings.delta, 1, u32::MAX)?;
+    within("growth_factor", settings.growth_factor, 2, u32::MAX)?;
+    within("batch_threshold", settings.batch_threshold, 1, 100)?;
+    within("failure_threshold", settings.failure_threshold, 1, u32::MAX)?;
+    within("safety_limit", settings.safety_limit, 1, 100)
+}
+
+fn carried(mark: Mark, now: Option<Status>) -> Option<Line> {
+    let (mark, active) = match now {
+        Some(InProgress | Paused | Disabled) => (mark, true),
+        _ if mark == Mark::Retrying => return None,
+        Some(Waiting | Unknown) => (mark, true),
+        Some(Complete) => (Mark::Succeeded, false),
+        Some(Erroring) => (Mark::Failed, false),
+        Some(Blocked) | None if mark == Mark::Pending => return None,
+        Some(Blocked) | None => (mark, false),
+    };
+    Some(Line { mark, active })
+}
+
+fn appended(member: &Member) -> Option<Line> {
+    let was_unfinished = matches!(member.previous, Some(Waiting | Unknown | InProgress | Blocked));
+    let mark = match member.status {
+        InProgress if member.previous == Some(Erroring) => Mark::Retrying,
+        InProgress => Mark::Pending,
+        Complete if was_unfinished => Mark::Succeeded,
+        Erroring if was_unfinished || member.previous == Some(Complete) => Mark::Failed,
+        _ => return None,
+    };
+    Some(Line { mark, active: member.status == InProgress })
+}

@@ -1,0 +1,96 @@
+//! What a rollout remembers. Stored apart, a result could be counted twice or not at all.
+
+use super::types::{Decision, Member, Outcome, Snapshot, State, Status};
+use crate::Invalid;
+use crate::input::quote;
+use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Memory {
+    pub compartments: BTreeMap<String, Compartment>,
+    /// One record for the whole rollout, so that it follows a node between compartments.
+    #[schemars(with = "BTreeMap<String, Status>")]
+    previous: IndexMap<String, Status, RandomState>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Compartment {
+    pub state: State,
+    /// The score of the latest batch that ended. A decision returns it only once.
+    pub last_outcome: Option<Outcome>,
+}
+
+impl Memory {
+    /// A node's status as of the last applied decision.
+    pub fn previous(&self, node: &str) -> Option<Status> {
+        self.previous.get(node).copied()
+    }
+
+    /// Zeroes the counters and clears the stop, in one compartment or all. An open batch is kept.
+    pub fn reset(&mut self, compartment: Option<&str>) -> Result<(), Invalid> {
+        if let Some(unknown) = compartment.filter(|name| !self.compartments.contains_key(*name)) {
+            let known: Vec<_> = self.compartments.keys().take(20).collect();
+            return Err(Invalid::new("compartment", format!("there is no {unknown:?}; the rollout has {known:?}")));
+        }
+        for (name, Compartment { state, .. }) in &mut self.compartments {
+            if compartment.is_none_or(|wanted| wanted == name) {
+                *state =
+                    State { batch: std::mem::take(&mut state.batch), baseline: state.baseline, ..State::default() };
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn recall(&self, compartment: &str, snapshot: &mut Snapshot) {
+        snapshot.state = self.compartments.get(compartment).map(|compartment| compartment.state.clone());
+        for member in &mut snapshot.members {
+            member.previous = self.previous(&member.name);
+        }
+    }
+
+    pub(super) fn remember(&mut self, decided: &[(&str, &Snapshot, &Decision)]) {
+        for &(name, _, decision) in decided {
+            let compartment = self.compartments.entry(name.into()).or_default();
+            compartment.state = decision.state.clone();
+            compartment.last_outcome = decision.outcome.or(compartment.last_outcome);
+        }
+        let members = decided.iter().flat_map(|(_, snapshot, _)| &snapshot.members);
+        let record = members.filter_map(|member| Some((&member.name, member.recorded()?)));
+        // Most calls list the same nodes in the same order, which needs neither a new name nor a hash.
+        let mut length = 0;
+        for (name, status) in record {
+            match self.previous.get_index_mut(length) {
+                Some((known, previous)) if known == name => *previous = status,
+                _ => {
+                    self.previous.truncate(length);
+                    self.previous.insert(name.clone(), status);
+                }
+            }
+            length += 1;
+        }
+        self.previous.truncate(length);
+    }
+}
+
+/// A node in two compartments would be dispatched and scored in both.
+pub fn each_node_in_one_compartment(snapshots: &[(&str, &Snapshot)]) -> Result<(), (usize, Invalid)> {
+    let mut homes = HashMap::default();
+    for (i, (compartment, snapshot)) in snapshots.iter().enumerate() {
+        for Member { name, .. } in &snapshot.members {
+            if let Some(other) = homes.insert(name, compartment) {
+                return Err((
+                    i,
+                    Invalid::new("members", format!("{} is also in compartment {}", quote(name), quote(other))),
+                ));
+            }
+        }
+    }
+    Ok(())
+}

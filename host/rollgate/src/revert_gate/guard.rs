@@ -1,0 +1,220 @@
+//! What no revert-gate plugin may decide.
+
+use super::types::State::{
+    Cancelled, Completed, Failed, Resuming, RevertWindow, Reverted, Reverting, SkippingRevert, Stopped,
+};
+use super::types::{Action, Answer, Claim, Decision, Mode, Next, Phase, Reply, Scope, Snapshot, State, Status};
+use crate::{Invalid, Violation};
+
+pub fn validate(snapshot: &Snapshot) -> Result<(), Invalid> {
+    if snapshot.settings.resend_after_seconds == Some(0) {
+        return Err(Invalid::new("settings.resend_after_seconds", "must be at least 1"));
+    }
+    // There are six actions, so this ends by the seventh request.
+    for (i, request) in snapshot.requests.iter().enumerate() {
+        if snapshot.requests[..i].iter().any(|earlier| earlier.action == request.action) {
+            return Err(Invalid::new("requests", format!("{} is requested twice", request.action)));
+        }
+    }
+    let sequential = snapshot.drive.mode == Mode::Sequential;
+    if snapshot.engine == Some(Phase::Completed) && sequential && snapshot.tasks.contains(&State::Pending) {
+        return Err(Invalid::new("engine", "cannot be completed while a sequential drive has a pending task"));
+    }
+    Ok(())
+}
+
+pub fn check(snapshot: &Snapshot, decision: &Decision) -> Result<Vec<Violation>, Invalid> {
+    validate(snapshot)?;
+    let round = Round::new(snapshot, decision);
+    Ok(broken!("revert-gate", round, {
+        no_stand_down_in_revert_phase: "the drive stays until the change is kept or undone",
+        revert_phase_owns_outcome: "after cutover only revert and skip-revert act, and only the engine ends the apply",
+        sequential_resume_fails_closed: "a resumed sequential drive aborts in a revert phase, and does nothing else",
+        no_stand_down_over_live_work: "the drive stands down only from work that has ended or stopped",
+        final_is_final: "an apply that has ended gets no new state and no command",
+        halt_before_record: "work is recorded as stopped or cancelled only once the engine has halted",
+        state_needs_evidence: "a new state needs the engine, the tasks or a request behind it",
+        command_needs_request: "a command needs a pending request, or a window that has run out",
+        refusal_is_final: "a command that the engine refused is not sent again",
+        stop_wins: "nothing is started or cut over while a stop or a cancel is open",
+        resume_is_written_first: "storage leaves `stopped` before the engine is started",
+        honest_verdicts: "a request is reported as carried out only if it was",
+        operation_leaves_requests_pending: "an operation-only drive leaves shared requests to their owner",
+        one_verdict_per_request: "each request gets one verdict, in order",
+    }))
+}
+
+struct Round<'a> {
+    snapshot: &'a Snapshot,
+    decision: &'a Decision,
+    new_state: Option<State>,
+    after: State,
+    /// The engine's phase, as a state.
+    engine: Option<State>,
+    in_revert_phase: bool,
+}
+
+fn is(reply: Option<Reply>, answer: Answer) -> bool {
+    reply.is_some_and(|reply| reply.answer == answer)
+}
+
+impl<'a> Round<'a> {
+    fn new(snapshot: &'a Snapshot, decision: &'a Decision) -> Self {
+        let engine = snapshot.engine.and_then(Phase::as_state);
+        let witnessed = snapshot.tasks.iter().chain([&snapshot.state]).chain(&engine).any(|it| it.is_revert_phase());
+        let ended = snapshot.state.is_final() || matches!(engine, Some(Completed | Failed | Reverted));
+        let new_state = decision.new_state.filter(|new| *new != snapshot.state);
+        let after = new_state.unwrap_or(snapshot.state);
+        Self { snapshot, decision, new_state, after, engine, in_revert_phase: witnessed && !ended }
+    }
+
+    fn must_abort(&self) -> bool {
+        self.in_revert_phase
+            && self.snapshot.drive.mode == Mode::Sequential
+            && self.snapshot.drive.claim == Claim::Resumed
+    }
+
+    fn is_witnessed(&self, phase: State) -> bool {
+        let shown = |it| self.snapshot.state == it || self.engine == Some(it) || self.snapshot.tasks.contains(&it);
+        let skip_accepted =
+            is(self.reply(Action::SkipRevert), Answer::Accepted) || is(self.window_reply(), Answer::Accepted);
+        shown(phase) || phase == SkippingRevert && skip_accepted && (shown(RevertWindow) || shown(Reverting))
+    }
+
+    fn task_outcome(&self) -> Option<State> {
+        let tasks = &self.snapshot.tasks;
+        let settled = self.snapshot.engine == Some(Phase::Idle) && tasks.iter().all(|task| task.is_final());
+        [Failed, Cancelled, Reverted, Completed].into_iter().find(|outcome| settled && tasks.contains(outcome))
+    }
+
+    fn is_requested(&self, action: Action) -> bool {
+        self.snapshot.request(action).is_some()
+    }
+
+    fn is_open(&self, action: Action) -> bool {
+        self.is_requested(action) && !is(self.reply(action), Answer::Refused)
+    }
+
+    fn reply(&self, action: Action) -> Option<Reply> {
+        self.snapshot.request(action)?.reply
+    }
+
+    fn window_reply(&self) -> Option<Reply> {
+        self.snapshot.window?.reply
+    }
+
+    fn changes_nothing(&self) -> bool {
+        self.new_state.is_none() && self.decision.command.is_none()
+    }
+
+    fn no_stand_down_in_revert_phase(&self) -> bool {
+        !self.in_revert_phase || self.must_abort() || self.decision.next == Next::KeepDriving
+    }
+
+    fn revert_phase_owns_outcome(&self) -> bool {
+        !self.in_revert_phase
+            || matches!(self.decision.command, None | Some(Action::Revert | Action::SkipRevert))
+                && self.new_state.is_none_or(State::is_revert_phase)
+    }
+
+    fn sequential_resume_fails_closed(&self) -> bool {
+        !self.must_abort() || self.decision.next == Next::Abort && self.changes_nothing()
+    }
+
+    fn no_stand_down_over_live_work(&self) -> bool {
+        self.in_revert_phase || self.decision.next != Next::StandDown || self.after.is_final() || self.after == Stopped
+    }
+
+    fn final_is_final(&self) -> bool {
+        !self.snapshot.state.is_final() || self.changes_nothing()
+    }
+
+    fn halt_before_record(&self) -> bool {
+        let halted = matches!(self.snapshot.engine, Some(Phase::Stopped | Phase::Idle));
+        match self.new_state {
+            _ if self.snapshot.state.is_final() || self.in_revert_phase => true,
+            Some(Stopped) => halted,
+            Some(Cancelled) => {
+                halted && self.is_requested(Action::Cancel)
+                    || [self.engine, self.task_outcome()].contains(&Some(Cancelled))
+            }
+            _ => true,
+        }
+    }
+
+    fn state_needs_evidence(&self) -> bool {
+        let stored = self.snapshot.state;
+        match self.new_state {
+            _ if stored.is_final() => true,
+            None | Some(Stopped | Cancelled) => true,
+            outcome @ Some(Completed | Failed | Reverted) => [self.engine, self.task_outcome()].contains(&outcome),
+            Some(RevertWindow) if matches!(stored, Reverting | SkippingRevert) => false,
+            Some(phase @ (RevertWindow | Reverting | SkippingRevert)) => self.is_witnessed(phase),
+            Some(Resuming) => self.is_requested(Action::Start),
+            progress => progress == self.engine && stored != Stopped,
+        }
+    }
+
+    fn command_needs_request(&self) -> bool {
+        let Some(command) = self.decision.command else { return true };
+        let pending = self.decision.verdicts.iter().any(|it| it.action == command && it.status == Status::Pending);
+        let length = self.snapshot.settings.window_seconds.unwrap_or(1800);
+        let expired = self.snapshot.window.is_some_and(|window| window.age_seconds >= length);
+        self.is_requested(command) && pending
+            || command == Action::SkipRevert && expired && !self.is_open(Action::Revert)
+    }
+
+    fn refusal_is_final(&self) -> bool {
+        match self.decision.command {
+            None => true,
+            Some(Action::SkipRevert) if !self.is_requested(Action::SkipRevert) => {
+                !is(self.window_reply(), Answer::Refused)
+            }
+            Some(command) => !is(self.reply(command), Answer::Refused),
+        }
+    }
+
+    fn stop_wins(&self) -> bool {
+        let advances = matches!(self.decision.command, Some(Action::Start | Action::Cutover));
+        !(advances && (self.is_open(Action::Stop) || self.is_open(Action::Cancel)))
+    }
+
+    fn resume_is_written_first(&self) -> bool {
+        self.decision.command != Some(Action::Start) || self.after != Stopped
+    }
+
+    fn honest_verdicts(&self) -> bool {
+        self.decision.verdicts.iter().all(|verdict| match (verdict.status, verdict.took_effect) {
+            (Status::Failed, true) => false,
+            (Status::Completed, false) => verdict.action == Action::Stop && self.after.is_final(),
+            (_, took_effect) => !took_effect || self.shows_effect_of(verdict.action),
+        })
+    }
+
+    fn shows_effect_of(&self, action: Action) -> bool {
+        let going = self.after != Stopped && !self.after.is_final();
+        let accepted = going && is(self.reply(action), Answer::Accepted);
+        let cut_over = self.in_revert_phase || matches!(self.after, Completed | Reverted);
+        let under_way = matches!(
+            self.snapshot.engine,
+            Some(Phase::Pending | Phase::Running | Phase::WaitingForCutover | Phase::CuttingOver)
+        );
+        match action {
+            Action::Stop => self.after == Stopped && !self.in_revert_phase,
+            Action::Cancel => self.after == Cancelled,
+            Action::Revert => accepted || matches!(self.after, Reverting | Reverted),
+            Action::SkipRevert => accepted || matches!(self.after, SkippingRevert | Completed),
+            Action::Cutover => accepted || cut_over,
+            Action::Start => accepted || cut_over || going && under_way,
+        }
+    }
+
+    fn operation_leaves_requests_pending(&self) -> bool {
+        self.snapshot.drive.scope == Scope::WholeApply
+            || self.decision.verdicts.iter().all(|verdict| verdict.status == Status::Pending)
+    }
+
+    fn one_verdict_per_request(&self) -> bool {
+        self.decision.verdicts.iter().map(|it| it.action).eq(self.snapshot.requests.iter().map(|it| it.action))
+    }
+}

@@ -1,0 +1,133 @@
+//! The one path from a snapshot to effects: recall, decide, guard, remember.
+
+use crate::policy::Keeper;
+use crate::{Cause, Fault, Invalid, Plugin, Policy, Violation};
+
+/// The compartment of a lone snapshot.
+pub const DEFAULT_COMPARTMENT: &str = "default";
+
+/// A decision that passed the guard. Only a [`Plugin`] can make one, and only one can be executed.
+#[derive(Debug)]
+#[must_use = "a decision does nothing until its effects are executed"]
+pub struct Approved<P: Policy> {
+    decision: P::Decision,
+    pub(crate) effects: Vec<P::Effect>,
+}
+
+impl<P: Policy> Approved<P> {
+    pub fn decision(&self) -> &P::Decision {
+        &self.decision
+    }
+
+    /// In the order in which they must be performed.
+    pub fn effects(&self) -> &[P::Effect] {
+        &self.effects
+    }
+}
+
+/// Why there is no decision, by who has to respond. Nothing may be stored or done.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum StepError {
+    /// For the controller's author.
+    #[error(transparent)]
+    Invalid(#[from] Invalid),
+    /// For the plugin's author, or whoever set its limits.
+    #[error(transparent)]
+    Fault(#[from] Fault),
+    /// For whoever swapped the plugin in.
+    #[error("the guard refused the decision: {}", .0.iter().map(Violation::to_string).collect::<Vec<_>>().join("; "))]
+    Forbidden(Vec<Violation>),
+}
+
+impl StepError {
+    /// Whether this is the plugin's own doing, and would happen again on an idle machine.
+    pub(crate) fn blames_plugin(&self) -> bool {
+        match self {
+            Self::Invalid(_) => false,
+            Self::Fault(fault) => fault.cause() != Cause::Deadline,
+            Self::Forbidden(_) => true,
+        }
+    }
+}
+
+/// The error of one compartment, which fails the whole call.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("compartment {compartment:?}: {error}")]
+#[non_exhaustive]
+pub struct CompartmentError {
+    pub compartment: String,
+    pub error: StepError,
+}
+
+impl<P: Policy> Plugin<P> {
+    /// Decides and guards, for a controller that keeps all state in its own records.
+    /// The first effects say what to store there.
+    pub fn decide(&self, snapshot: &P::Snapshot) -> Result<Approved<P>, StepError> {
+        self.step(snapshot, Keeper::Controller)
+    }
+
+    /// Overwrites the snapshot's remembered fields from `memory`, decides, guards and updates `memory`.
+    ///
+    /// **Store `memory` before executing the effects**, on the condition that nobody has stored one
+    /// since it was read, and read it before observing. An error leaves it as it was.
+    pub fn apply(&self, memory: &mut P::Memory, snapshot: &mut P::Snapshot) -> Result<Approved<P>, StepError> {
+        P::recall(memory, DEFAULT_COMPARTMENT, snapshot);
+        let approved = self.step(snapshot, Keeper::Memory)?;
+        P::remember(memory, &[(DEFAULT_COMPARTMENT, snapshot, &approved.decision)]);
+        Ok(approved)
+    }
+
+    /// As [`apply`](Self::apply), for all of a subject's compartments from one observation.
+    /// The answers are in the order of the snapshots.
+    pub fn apply_all(
+        &self,
+        memory: &mut P::Memory,
+        compartments: &mut [(String, P::Snapshot)],
+    ) -> Result<Vec<Approved<P>>, CompartmentError> {
+        let within = |name: &str, error| CompartmentError { compartment: name.into(), error };
+        let mut names = std::collections::HashSet::new();
+        for (name, snapshot) in compartments.iter_mut() {
+            if name.is_empty() || !names.insert(name.clone()) {
+                return Err(within(name, Invalid::new("", "a compartment's name is empty or repeated").into()));
+            }
+            P::recall(memory, name, snapshot);
+        }
+        let snapshots: Vec<_> = compartments.iter().map(|(name, snapshot)| (name.as_str(), snapshot)).collect();
+        let steps = snapshots.iter().map(|&(name, it)| self.step(it, Keeper::Memory).map_err(|e| within(name, e)));
+        let approved = steps.collect::<Result<Vec<_>, _>>()?;
+        if snapshots.len() > 1 {
+            P::validate_together(&snapshots).map_err(|(i, invalid)| within(snapshots[i].0, invalid.into()))?;
+        }
+
+        let decided: Vec<_> = snapshots.iter().zip(&approved).map(|(&(name, it), a)| (name, it, &a.decision)).collect();
+        P::remember(memory, &decided);
+        Ok(approved)
+    }
+
+    fn step(&self, snapshot: &P::Snapshot, keeper: Keeper) -> Result<Approved<P>, StepError> {
+        let error = match self.ask(snapshot) {
+            Ok(Ok(decision)) => {
+                let violations = P::guard(snapshot, &decision)?;
+                if !violations.is_empty() {
+                    return Err(StepError::Forbidden(violations));
+                }
+                return Ok(Approved { effects: P::effects(snapshot, &decision, keeper), decision });
+            }
+            Ok(Err(invalid)) if self.refuses_custom_entry(snapshot, &invalid) => invalid.into(),
+            Ok(Err(invalid)) => {
+                Fault::new(Cause::BadResult, format!("the plugin called a valid snapshot invalid ({invalid})")).into()
+            }
+            Err(fault) => fault.into(),
+        };
+        // The host alone judges a snapshot, whatever the plugin made of it.
+        P::validate(snapshot)?;
+        Err(error)
+    }
+
+    fn refuses_custom_entry(&self, snapshot: &P::Snapshot, invalid: &Invalid) -> bool {
+        let rest = invalid.field.strip_prefix("settings.custom");
+        let has_entry = !P::custom(snapshot).is_empty() || !self.tunables().is_empty();
+        has_entry && rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['[', '.']))
+    }
+}
