@@ -2,7 +2,7 @@
 
 mod expect;
 
-use crate::input::{Document, Malformed, Raw};
+use crate::input::{Document, Malformed, Raw, same_name};
 use crate::{Plugin, Policy, StepError};
 use serde::Deserialize;
 
@@ -18,7 +18,7 @@ pub struct Case {
 
 #[derive(Clone, Debug)]
 enum Check {
-    Decision(Document<'static>),
+    Decision { expect: Document<'static>, effects: Option<Document<'static>> },
     Invalid { field: String },
     Guard { decision: Document<'static>, rule: String },
 }
@@ -53,6 +53,7 @@ struct Written {
     why: Option<String>,
     snapshot: Raw,
     expect: Option<Raw>,
+    expect_effects: Option<Raw>,
     expect_invalid: Option<ExpectInvalid>,
     decision: Option<Raw>,
     expect_guard: Option<String>,
@@ -66,10 +67,14 @@ struct ExpectInvalid {
 impl Case {
     /// One of the [`Documents`](crate::input::Documents) of a case file.
     pub fn parse(document: &Document) -> Result<Self, Malformed> {
-        let Written { name, policy, why, snapshot, expect, expect_invalid, decision, expect_guard } =
+        let Written { name, policy, why, snapshot, expect, expect_effects, expect_invalid, decision, expect_guard } =
             document.parse()?;
+        if expect_effects.is_some() && expect.is_none() {
+            return Err(Malformed::new("needs an `expect` beside it").inside("expect_effects"));
+        }
+        let effects = expect_effects.map(|effects| document.part(effects));
         let check = match (expect, expect_invalid, decision, expect_guard) {
-            (Some(expect), None, None, None) => Check::Decision(document.part(expect)),
+            (Some(expect), None, None, None) => Check::Decision { expect: document.part(expect), effects },
             (None, Some(ExpectInvalid { field }), None, None) => Check::Invalid { field },
             (None, None, Some(decision), Some(rule)) => Check::Guard { decision: document.part(decision), rule },
             _ => {
@@ -80,9 +85,11 @@ impl Case {
         Ok(Self { name, policy, why, snapshot: document.part(snapshot), check })
     }
 
-    /// False for a case that tests the guard alone.
-    pub fn runs_plugin(&self) -> bool {
-        !matches!(self.check, Check::Guard { .. })
+    /// False for a document that is plainly something else, such as a snapshot or a scenario.
+    pub fn resembles(document: &Document) -> bool {
+        let telling = ["snapshot", "expect", "expect_invalid", "expect_guard"];
+        let keys = document.parse::<std::collections::HashMap<String, Raw>>();
+        keys.map_or(true, |keys| keys.keys().any(|key| telling.iter().any(|it| same_name(it, key))))
     }
 }
 
@@ -92,9 +99,13 @@ pub(crate) fn run<P: Policy>(plugin: &Plugin<P>, case: &Case) -> Result<(), Find
         Vec::from_iter((expected != actual).then(|| Mismatch { path: path.into(), expected: expected.into(), actual }))
     };
     let mismatches = match &case.check {
-        Check::Decision(expect) => {
+        Check::Decision { expect, effects } => {
             let expected = expect::read::<P::Decision>(expect).map_err(|error| error.inside("expect"))?;
-            expect::compare(&expected, plugin.decide(&snapshot)?.decision())
+            let effects = effects.as_ref().map(expect::read::<Vec<P::Effect>>).transpose();
+            let effects = effects.map_err(|error| error.inside("expect_effects"))?;
+            let approved = plugin.decide(&snapshot)?;
+            let of_effects = effects.iter().flat_map(|it| expect::compare("effects", it, &approved.effects()));
+            expect::compare("", &expected, approved.decision()).into_iter().chain(of_effects).collect()
         }
         Check::Invalid { field } => {
             let actual = match plugin.ask(&snapshot).map_err(StepError::from)? {

@@ -2,23 +2,27 @@
 
 use super::Mismatch;
 use crate::input::{Cursor, Document, Malformed, Reader, join_path};
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 /// No type has every field optional, so the decision's schema guides the reader instead.
 pub fn read<D: JsonSchema>(expect: &Document) -> Result<Value, Malformed> {
-    read_as(&mut expect.reader(), &crate::json::output_schema::<D>())
+    read_as(&mut expect.reader(), &[&crate::json::output_schema::<D>()])
 }
 
-fn read_as(reader: &mut Reader, schema: &Value) -> Result<Value, Malformed> {
+fn read_as(reader: &mut Reader, schemas: &[&Value]) -> Result<Value, Malformed> {
     let mut shapes = Vec::new();
-    alternatives(schema, &mut shapes);
+    schemas.iter().for_each(|schema| alternatives(schema, &mut shapes));
     let has_type = |name: &str| shapes.iter().any(|it| it["type"] == name || list(&it["type"]).contains(&json!(name)));
     let cases = shapes.iter().flat_map(|it| list(&it["enum"]).iter().chain([&it["const"]]));
     let cases: Vec<&str> = cases.filter_map(Value::as_str).collect();
-    let fields = shapes.iter().filter_map(|it| it["properties"].as_object()).flatten();
-    let (names, fields): (Vec<&str>, Vec<&Value>) = fields.map(|(name, field)| (name.as_str(), field)).unzip();
+    let mut fields = IndexMap::<&str, Vec<&Value>>::new();
+    for (name, field) in shapes.iter().filter_map(|it| it["properties"].as_object()).flatten() {
+        fields.entry(name).or_default().push(field);
+    }
+    let names: Vec<&str> = fields.keys().copied().collect();
     let optional = has_type("null") || shapes.iter().any(|it| it.get("const") == Some(&Value::Null));
     let mut cursor = Cursor::default();
 
@@ -29,14 +33,14 @@ fn read_as(reader: &mut Reader, schema: &Value) -> Result<Value, Malformed> {
     } else if has_type("object") {
         let (mut object, mut seen) = (Map::new(), 0);
         while let Some(i) = reader.field(&mut cursor, &names, &mut seen)? {
-            object.insert(names[i].into(), read_as(reader, fields[i]).map_err(|error| error.inside(names[i]))?);
+            object.insert(names[i].into(), read_as(reader, &fields[i]).map_err(|error| error.inside(names[i]))?);
         }
         Ok(object.into())
     } else if let Some(item) = shapes.iter().find_map(|it| it.get("items")) {
         let mut items = Vec::new();
         if !reader.null()? {
             while reader.element(&mut cursor)? {
-                items.push(read_as(reader, item).map_err(|error| error.inside(&format!("[{}]", items.len())))?);
+                items.push(read_as(reader, &[item]).map_err(|error| error.inside(&format!("[{}]", items.len())))?);
             }
         }
         Ok(items.into())
@@ -64,9 +68,9 @@ fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
-pub fn compare(expected: &Value, decision: &impl Serialize) -> Vec<Mismatch> {
+pub fn compare(path: &str, expected: &Value, actual: &impl Serialize) -> Vec<Mismatch> {
     let mut mismatches = Vec::new();
-    walk("", expected, &json!(decision), &mut mismatches);
+    walk(path, expected, &json!(actual), &mut mismatches);
     mismatches
 }
 

@@ -42,6 +42,7 @@ impl Schemas {
                 "why": {"type": "string"},
                 "snapshot": snapshot,
                 "expect": partial,
+                "expect_effects": {"type": "array", "items": {"type": "object"}},
                 "expect_invalid": {"type": "object", "properties": {"field": {"type": "string"}}, "required": ["field"]},
                 "decision": input::<P::Decision>(&[]),
                 "expect_guard": {"type": "string"},

@@ -1,0 +1,1 @@
+../../../../../../guests/bump/src/lib.rs

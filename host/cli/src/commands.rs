@@ -1,0 +1,117 @@
+//! The command line.
+
+mod apply;
+mod eval;
+mod log;
+mod new;
+mod options;
+mod replay;
+mod schema;
+mod serve;
+mod status;
+mod swap;
+mod test;
+
+use crate::output::{self, Output, USAGE};
+use clap::{CommandFactory, Parser, Subcommand};
+use options::{Context, Limits};
+use rollgate::json::{Catalog, Failure};
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+/// Sandboxed WebAssembly policy plugins for controllers, behind a guard that no plugin can get round.
+#[derive(Parser)]
+#[command(name = "rollgate", version, max_term_width = 110, after_help = AFTER_HELP)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// Print one JSON object a line, as when output is piped
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(flatten)]
+    limits: Limits,
+}
+
+const AFTER_HELP: &str = "POLICY is supersession, rebaseline or revert-gate.
+
+Exit codes: 0 done; 1 a check found something; 2 bad usage or input; 3 the plugin failed; \
+4 the guard refused; 5 a conflict, or the store failed.";
+
+#[derive(Subcommand)]
+enum Command {
+    /// Decide on each snapshot, storing nothing
+    Eval(eval::Eval),
+    /// Run case files and folders
+    Test(test::Test),
+    /// For each snapshot: fill in what is remembered, decide, guard, commit and print the effects
+    Apply(apply::Apply),
+    /// Clear a stopped rollout and its counters, keeping the open batch
+    Reset(apply::Reset),
+    /// Show the journal
+    Log(log::Log),
+    /// Run the sidecar
+    Serve(serve::Serve),
+    /// Check a plugin, then make it active or the shadow
+    Swap(swap::Swap),
+    /// Return to the plugin before the active one
+    Rollback(swap::Rollback),
+    /// Make the shadow active
+    Promote(swap::Promote),
+    /// Show the plugins in force
+    Status(status::Status),
+    /// Run the recorded snapshots through a plugin and show what would differ
+    Replay(replay::Replay),
+    /// Write a plugin project to start from
+    New(new::New),
+    /// Print a JSON Schema, or the sidecar's OpenAPI document
+    Schema(schema::Schema),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+}
+
+pub fn run(catalog: Catalog) -> ExitCode {
+    let Arguments { command, json, limits } = Arguments::parse();
+    let context = &Context { catalog, limits, out: Output::new(json) };
+    let prints_text = matches!(command, Command::Test(_) | Command::Serve(_));
+    let result = match command {
+        Command::Eval(command) => command.run(context),
+        Command::Test(command) => command.run(context),
+        Command::Apply(command) => command.run(context),
+        Command::Reset(command) => command.run(context),
+        Command::Log(command) => command.run(context),
+        Command::Serve(command) => command.run(context),
+        Command::Swap(command) => command.run(context),
+        Command::Rollback(command) => command.run(context),
+        Command::Promote(command) => command.run(context),
+        Command::Status(command) => command.run(context),
+        Command::Replay(command) => command.run(context),
+        Command::New(command) => command.run(context),
+        Command::Schema(command) => command.run(context),
+        Command::Completions { shell } => completions(shell),
+    };
+    result.unwrap_or_else(|error| report(error, context.out, prints_text))
+}
+
+fn completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "rollgate", &mut script);
+    io::stdout().write_all(&script)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn report(error: anyhow::Error, out: Output, prints_text: bool) -> ExitCode {
+    // As if ended by SIGPIPE: `| head` needs no message, but an `apply` cut short is no success.
+    if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+        return ExitCode::from(141);
+    }
+    output::note(format!("{error:#}"));
+    let failure = match error.downcast::<crate::store::StoreError>() {
+        Ok(error) => Ok(error.into()),
+        Err(error) => error.downcast::<Failure>(),
+    };
+    let Ok(failure) = failure else { return ExitCode::from(USAGE) };
+    if out.json && !prints_text {
+        let _ = out.either(&serde_json::json!({"error": failure}), String::new);
+    }
+    output::exit_code(&failure)
+}

@@ -1,0 +1,92 @@
+use super::options::{Context, StoreOption, no_snapshot};
+use crate::files;
+use crate::output::{self, note, plain};
+use crate::service::subjects::{self, Request, Stored};
+use crate::service::{Host, changes};
+use crate::store::Missing;
+use anyhow::Result;
+use rollgate::json::{AnyPolicy, Failure};
+use serde_json::json;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+pub struct Apply {
+    policy: String,
+    /// JSON, JSON Lines or YAML [default: standard input]
+    file: Option<PathBuf>,
+    /// The pool, rollout or apply that the snapshots are of
+    #[arg(long, value_name = "NAME")]
+    subject: String,
+    /// Commit only if the subject is at this revision (0 if new) and nobody else writes it meanwhile
+    #[arg(long, value_name = "N")]
+    if_revision: Option<u64>,
+    #[command(flatten)]
+    store: StoreOption,
+}
+
+impl Apply {
+    pub fn run(self, context: &Context) -> Result<ExitCode> {
+        let policy = context.policy(&self.policy)?;
+        subjects::check_name(&self.subject)?;
+        let mut documents = files::documents(self.file.as_deref())?;
+        let host = context.host(context.sandbox()?, self.store.open(Missing::Create)?);
+        let mut committed = None;
+        while let Some(document) = documents.next() {
+            let if_revision = self.if_revision.map(|first| committed.unwrap_or(first));
+            let stored = document.map_err(Failure::from).and_then(|body| {
+                apply(&host, policy, &Request { subject: &self.subject, body: &body, if_revision, key: None })
+            });
+            match stored {
+                Ok(Stored { revision, json, .. }) => {
+                    context.out.answer(&format!("revision {revision}"), &json)?;
+                    committed = Some(revision);
+                }
+                Err(failure) => {
+                    context.out.failure("not stored", documents.line(), &failure)?;
+                    return Ok(output::exit_code(&failure));
+                }
+            }
+        }
+        committed.map(|_| ExitCode::SUCCESS).ok_or_else(no_snapshot)
+    }
+}
+
+/// With the plugin that is active now, so that a long stream follows a swap as a server does.
+fn apply(host: &Host, policy: AnyPolicy, request: &Request) -> Result<Stored, Failure> {
+    let lineup = host.store.roster(policy.name)?.lineup;
+    subjects::apply(&host.store, &host.plugin(policy, lineup.active())?, request).inspect_err(|failure| {
+        match changes::strike(host, policy, &lineup, failure.recalled().unwrap_or_default(), failure) {
+            Ok(None) => {}
+            Ok(Some(rollback)) => note(rollback.message),
+            Err(error) => note(format!("cannot count a strike against the plugin: {error}")),
+        }
+    })
+}
+
+#[derive(clap::Args)]
+pub struct Reset {
+    policy: String,
+    /// The rollout
+    #[arg(long, value_name = "NAME")]
+    subject: String,
+    /// Only this compartment [default: all]
+    #[arg(long, value_name = "NAME")]
+    compartment: Option<String>,
+    #[command(flatten)]
+    store: StoreOption,
+}
+
+impl Reset {
+    pub fn run(self, context: &Context) -> Result<ExitCode> {
+        let (policy, store) = (context.policy(&self.policy)?, self.store.open(Missing::TreatAsEmpty)?);
+        let revision = subjects::reset(&store, policy, &self.subject, self.compartment.as_deref())?;
+        let data = json!({"policy": policy.name, "subject": self.subject, "compartment": self.compartment, "revision": revision});
+        context.out.either(&data, || {
+            let what =
+                self.compartment.as_ref().map_or("every compartment".into(), |name| format!("compartment {name}"));
+            plain(format!("revision {revision}  reset {what} of {}", self.subject))
+        })?;
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,160 @@
+use super::options::{Context, StoreOption};
+use crate::output::render::brief;
+use crate::output::{Output, Style, plain};
+use crate::store::{Entry, EntryKind, Filter, Missing, Order, Store, timestamp};
+use anyhow::{Context as _, Result};
+use rollgate::Tunable;
+use rollgate::input::Document;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use serde_json::{Map, Value, json};
+use std::process::ExitCode;
+
+const SHOWN_ON_A_TERMINAL: usize = 50;
+
+#[derive(clap::Args)]
+pub struct Log {
+    /// Only this policy
+    policy: Option<String>,
+    /// Only this subject
+    #[arg(long, value_name = "NAME")]
+    subject: Option<String>,
+    /// Only this kind of entry
+    #[arg(long)]
+    kind: Option<EntryKind>,
+    /// Only the latest N [default: 50 on a terminal, else all]
+    #[arg(long, short = 'n', value_name = "N")]
+    limit: Option<usize>,
+    /// Print the decision of entry ID as a case file
+    #[arg(long, value_name = "ID", conflicts_with_all = ["policy", "subject", "kind", "limit"])]
+    export: Option<u64>,
+    #[command(flatten)]
+    store: StoreOption,
+}
+
+/// An entry as it is printed.
+#[derive(Serialize)]
+struct Line<'a> {
+    id: u64,
+    at: String,
+    kind: &'static str,
+    policy: &'a str,
+    subject: Option<&'a str>,
+    revision: Option<u64>,
+    plugin: Option<&'a str>,
+    #[serde(flatten)]
+    detail: &'a Map<String, Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    snapshot: Option<Box<RawValue>>,
+    #[serde(flatten)]
+    answer: Option<Decided<'a>>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Decided<'a> {
+    #[serde(borrow)]
+    decision: &'a RawValue,
+    effects: &'a RawValue,
+}
+
+impl Log {
+    pub fn run(self, context: &Context) -> Result<ExitCode> {
+        let (out, store) = (context.out, self.store.open(Missing::TreatAsEmpty)?);
+        if let Some(id) = self.export {
+            return export(context, &store, id);
+        }
+        let policy =
+            self.policy.as_ref().map(|name| context.policy(name)).transpose()?.map_or("", |policy| policy.name);
+        let filter = Filter { policy, subject: self.subject.as_deref().unwrap_or_default(), kind: self.kind };
+        let mut first = 0;
+        if let Some(limit) = self.limit.or((!out.json).then_some(SHOWN_ON_A_TERMINAL)) {
+            let mut latest = store.journal(filter, Order::NewestFirst)?.take(limit);
+            first = latest.try_fold(u64::MAX, |_, entry| entry.map(|entry| entry.id))?;
+        }
+        if !out.json {
+            let header = columns(["ID", "TIME (UTC)", "KIND", "POLICY", "SUBJECT", "REV", "PLUGIN"]);
+            out.text(out.paint(Style::Faint, header + "WHAT"))?;
+        }
+        for entry in store.journal(filter, Order::From(first))? {
+            let entry = entry?;
+            if out.json {
+                out.json_line(&serde_json::to_vec(&line(context, &entry)?)?)
+            } else {
+                out.text(row(out, &entry))
+            }?;
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+/// A `decide` call is recorded as it came, in any spelling.
+fn clean_snapshot(context: &Context, entry: &Entry, tunables: &[Tunable]) -> Result<Option<Box<RawValue>>> {
+    let Some(policy) = context.catalog.find(&entry.policy).filter(|_| !entry.snapshot.is_empty()) else {
+        return Ok(None);
+    };
+    Ok(Some(serde_json::from_slice(&policy.normalize(&Document::json(&*entry.snapshot), tunables)?)?))
+}
+
+fn line<'a>(context: &Context, entry: &'a Entry) -> Result<Line<'a>> {
+    let given = |text: &'a str| Some(text).filter(|text| !text.is_empty());
+    Ok(Line {
+        id: entry.id,
+        at: timestamp(entry.at),
+        kind: entry.kind.name(),
+        policy: &entry.policy,
+        subject: given(&entry.subject),
+        revision: Some(entry.revision).filter(|revision| *revision > 0),
+        plugin: given(&entry.plugin),
+        detail: &entry.detail,
+        snapshot: clean_snapshot(context, entry, &[])?,
+        answer: (!entry.answer.is_empty()).then(|| serde_json::from_slice(&entry.answer)).transpose()?,
+    })
+}
+
+fn columns([id, time, kind, policy, subject, revision, plugin]: [&str; 7]) -> String {
+    format!("{id:>6}  {time:<19.19}  {kind:<13}  {policy:<12}  {subject:<12}  {revision:>4}  {plugin:<8.8}  ")
+}
+
+fn row(out: Output, entry: &Entry) -> String {
+    let (answer, detail) =
+        (serde_json::from_slice(&entry.answer).unwrap_or(Value::Null), Value::from(entry.detail.clone()));
+    let effects = answer["effects"].as_array().into_iter().flatten().map(|effect| effect["kind"].clone());
+    let parts = [
+        ("[", &detail["compartment"], "]"),
+        ("", &answer["decision"]["reason"], ""),
+        ("(", &answer["decision"]["outcome"], ")"),
+        ("-> ", &effects.collect(), ""),
+        ("where the active plugin said ", &detail["active"]["decision"]["reason"], ""),
+        ("(differs in ", &detail["fields"], ")"),
+        ("", &detail["error"]["message"], ""),
+        ("", &detail["message"], ""),
+    ];
+    let given = parts.into_iter().filter(|(_, value, _)| !value.is_null() && **value != json!([]));
+    let what: Vec<_> = given.map(|(before, value, after)| format!("{before}{}{after}", brief(value))).collect();
+    let revision = if entry.revision == 0 { String::new() } else { entry.revision.to_string() };
+    let (id, time, plugin) =
+        (entry.id.to_string(), timestamp(entry.at).replace('T', " "), entry.plugin.trim_start_matches("sha256:"));
+    let text = columns([&id, &time, entry.kind.name(), &entry.policy, &plain(&entry.subject), &revision, plugin])
+        + &what.join(" ");
+    if matches!(entry.kind, EntryKind::Error | EntryKind::AutoRollback) {
+        out.paint(Style::Bad, text)
+    } else {
+        plain(text)
+    }
+}
+
+fn export(context: &Context, store: &Store, id: u64) -> Result<ExitCode> {
+    let entry = store.journal(Filter::default(), Order::From(id))?.next().transpose()?.filter(|entry| entry.id == id);
+    let entry = entry.with_context(|| format!("the journal has no entry {id}"))?;
+    let tunables: Vec<Tunable> = entry.detail.get("tunables").map(Vec::deserialize).transpose()?.unwrap_or_default();
+    let snapshot =
+        clean_snapshot(context, &entry, &tunables)?.with_context(|| format!("entry {id} holds no snapshot"))?;
+    // A call that the plugin failed becomes a case that any guarded decision passes.
+    let answer: Value = serde_json::from_slice(&entry.answer).unwrap_or_default();
+    let mut expect = answer["decision"].as_object().cloned().unwrap_or_default();
+    expect.shift_remove("message");
+    let why = format!("Recorded at {} from {}.", timestamp(entry.at), entry.plugin);
+    let case = json!({"name": format!("recorded_{id}"), "policy": entry.policy, "why": why, "snapshot": snapshot, "expect": expect});
+    context.out.either(&case, || format!("{case:#}").lines().map(plain).collect::<Vec<_>>().join("\n"))?;
+    Ok(ExitCode::SUCCESS)
+}

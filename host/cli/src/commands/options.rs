@@ -1,0 +1,118 @@
+//! What several commands share.
+
+use crate::files;
+use crate::output::{Output, note};
+use crate::service::Host;
+use crate::store::{Missing, Store};
+use anyhow::{Context as _, Result};
+use bytesize::ByteSize;
+use clap::Args;
+use rollgate::json::{AnyPlugin, AnyPolicy, Catalog, Failure};
+use rollgate::{Sandbox, Tunable};
+use std::path::Path;
+
+#[derive(Args)]
+#[command(next_help_heading = "Limits on plugins")]
+pub struct Limits {
+    /// Size of a plugin's file
+    #[arg(long, global = true, value_name = "SIZE", default_value = "4MiB", env = "ROLLGATE_MAX_PLUGIN_SIZE")]
+    pub max_plugin_size: ByteSize,
+    /// Memory of one call
+    #[arg(long, global = true, value_name = "SIZE", default_value = "128MiB", env = "ROLLGATE_MAX_MEMORY")]
+    max_memory: ByteSize,
+    /// Size of a decision, plus 1 KiB for each list element in the snapshot
+    #[arg(long, global = true, value_name = "SIZE", default_value = "1MiB", env = "ROLLGATE_MAX_RESULT")]
+    max_result: ByteSize,
+    /// Instructions of one call, plus 50,000 for each list element in the snapshot
+    #[arg(long, global = true, value_name = "N", default_value = "100000000", env = "ROLLGATE_FUEL")]
+    fuel: u64,
+    /// Time of one call
+    #[arg(long, global = true, value_name = "TIME", default_value = "2s", env = "ROLLGATE_DEADLINE")]
+    deadline: humantime::Duration,
+}
+
+#[derive(Args)]
+pub struct StoreOption {
+    /// A SQLite file or a postgres:// URL
+    #[arg(long, value_name = "STORE", default_value = "rollgate.db", env = "ROLLGATE_STORE", hide_env_values = true)]
+    store: String,
+}
+
+impl StoreOption {
+    pub fn open(&self, missing: Missing) -> Result<Store> {
+        let store = Store::open(&self.store, missing)?;
+        if !self.store.contains("://") && !Path::new(&self.store).exists() {
+            note(format!("there is no store at {} yet", self.store));
+        }
+        Ok(store)
+    }
+}
+
+#[derive(Args)]
+pub struct Tunables {
+    /// Give the plugin a `settings.custom` entry wherever a snapshot lacks it
+    #[arg(long, value_name = "NAME=VALUE", value_parser = files::parse_tunable)]
+    set: Vec<Tunable>,
+}
+
+impl Tunables {
+    pub fn give(&self, plugin: AnyPlugin) -> Result<AnyPlugin> {
+        Ok(plugin.with_tunables(files::checked_tunables(self.set.clone())?))
+    }
+}
+
+pub struct Context {
+    pub catalog: Catalog,
+    pub limits: Limits,
+    pub out: Output,
+}
+
+impl Context {
+    pub fn policy(&self, name: &str) -> Result<AnyPolicy> {
+        self.catalog.find(name).with_context(|| {
+            let names: Vec<_> = self.catalog.policies().iter().map(|policy| policy.name).collect();
+            format!("there is no policy {name:?}; expected one of {}", names.join(", "))
+        })
+    }
+
+    /// For a command that makes one call at a time.
+    pub fn sandbox(&self) -> Result<Sandbox> {
+        self.sandbox_for(1)
+    }
+
+    pub fn sandbox_for(&self, concurrency: u32) -> Result<Sandbox> {
+        let mut limits = rollgate::Limits::default();
+        limits.concurrency = concurrency;
+        limits.fuel = self.limits.fuel;
+        limits.deadline = self.limits.deadline.into();
+        limits.memory_bytes = self.limits.max_memory.as_u64().min(4 << 30) as usize;
+        limits.result_bytes = self.limits.max_result.as_u64() as usize;
+        // Files are capped as they are read. What a swap has admitted must load on every server.
+        limits.plugin_bytes = usize::MAX;
+        Ok(Sandbox::new(limits)?)
+    }
+
+    pub fn host(&self, sandbox: Sandbox, store: Store) -> Host {
+        Host::new(self.catalog.clone(), sandbox, store)
+    }
+
+    pub fn read_plugin(&self, path: &Path) -> Result<Vec<u8>> {
+        files::read_plugin(path, self.limits.max_plugin_size.as_u64())
+    }
+
+    /// A plugin of whichever policy it exports.
+    pub fn load(&self, sandbox: &Sandbox, path: &Path) -> Result<AnyPlugin> {
+        Ok(self.catalog.load(sandbox, &self.read_plugin(path)?).map_err(Failure::from)?)
+    }
+
+    /// A plugin that must be of `policy`, or the built-in one.
+    pub fn load_as(&self, sandbox: &Sandbox, policy: AnyPolicy, path: Option<&Path>) -> Result<AnyPlugin> {
+        let wasm = path.map(|path| self.read_plugin(path)).transpose()?;
+        Ok(policy.load(sandbox, wasm.as_deref().unwrap_or(policy.builtin)).map_err(Failure::from)?)
+    }
+}
+
+/// An empty input is more likely a broken pipeline than a wish to do nothing.
+pub fn no_snapshot() -> anyhow::Error {
+    Failure::new(rollgate::json::Kind::Malformed, "the input holds no snapshot").at("").into()
+}

@@ -1,0 +1,84 @@
+use super::options::{Context, StoreOption};
+use crate::files::CaseFiles;
+use crate::http::Settings;
+use crate::http::listen::{self, Address};
+use crate::service::folder::Folder;
+use crate::service::sidecar::Sidecar;
+use crate::store::Missing;
+use anyhow::{Context as _, Result, ensure};
+use bytesize::ByteSize;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+pub struct Serve {
+    /// HOST:PORT or unix:PATH
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7420", value_parser = Address::parse)]
+    listen: Address,
+    /// A file that holds the bearer token. Any address but loopback needs one
+    #[arg(long, value_name = "FILE", env = "ROLLGATE_TOKEN_FILE")]
+    token_file: Option<PathBuf>,
+    #[command(flatten)]
+    store: StoreOption,
+    /// Swap in each NAME.wasm of this folder when it changes and passes the gate
+    #[arg(long, value_name = "DIR")]
+    plugins: Option<PathBuf>,
+    /// The team's cases, which a plugin from the folder must pass
+    #[arg(long, value_name = "PATH", requires = "plugins")]
+    cases: Vec<PathBuf>,
+    /// Room for recorded calls, after compression. 0 records no `decide` calls
+    #[arg(long, value_name = "SIZE", default_value = "64MiB")]
+    journal_limit: ByteSize,
+    /// Plugin calls at once. Each policy's `decide` and `apply` get a quarter
+    #[arg(long, value_name = "N", default_value_t = 8)]
+    concurrency: u32,
+    /// Calls that may wait, for each policy's `decide` and for its `apply`
+    #[arg(long, value_name = "N", default_value_t = 128)]
+    max_queue: u16,
+    /// Open connections
+    #[arg(long, value_name = "N", default_value_t = 512, value_parser = clap::value_parser!(u16).range(1..))]
+    max_connections: u16,
+    /// Time for a request's headers to arrive, idle time included, and again for its body
+    #[arg(long, value_name = "TIME", default_value = "15s")]
+    read_timeout: humantime::Duration,
+}
+
+impl Serve {
+    pub fn run(self, context: &Context) -> Result<ExitCode> {
+        let token = self.token_file.as_deref().map(read_token).transpose()?;
+        ensure!(
+            token.is_some() || self.listen.is_local(),
+            "any address but loopback needs a bearer token: give --token-file"
+        );
+        let cases = CaseFiles::read(&self.cases)?.all_sound(&context.catalog)?;
+        ensure!(self.cases.is_empty() || !cases.is_empty(), "--cases: found no case");
+        let folder = self.plugins.map(|path| Folder::new(path, cases, context.limits.max_plugin_size.as_u64()));
+        tracing_subscriber::fmt()
+            .json()
+            .flatten_event(true)
+            .with_target(false)
+            .log_internal_errors(false)
+            .with_writer(std::io::stderr)
+            .init();
+
+        let (sandbox, store) = (context.sandbox_for(self.concurrency)?, self.store.open(Missing::Create)?);
+        let record_decide = self.journal_limit.as_u64() > 0;
+        if record_decide && store.journal_size()?.1 != self.journal_limit.as_u64() {
+            store.set_journal_limit(self.journal_limit.as_u64())?;
+        }
+        let sidecar = Sidecar::start(context.host(sandbox, store), record_decide, folder)?;
+        let (max_connections, max_queue) = (self.max_connections.into(), self.max_queue.into());
+        let settings = Settings { token, read_timeout: self.read_timeout.into(), max_connections, max_queue };
+        listen::serve(sidecar.clone(), &self.listen, &settings)?;
+        sidecar.flush();
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn read_token(path: &Path) -> Result<String> {
+    let text = std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let token = text.trim_start_matches('\u{feff}').trim();
+    let fits_a_header = !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic() || byte == b' ');
+    ensure!(fits_a_header, "--token-file: {} must hold one line of printable ASCII", path.display());
+    Ok(token.into())
+}

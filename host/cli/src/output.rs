@@ -1,0 +1,82 @@
+//! Standard output: text for people on a terminal, else one JSON object a line.
+
+pub mod render;
+
+use rollgate::json::{Failure, Kind};
+use serde::Serialize;
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+
+#[derive(Clone, Copy)]
+pub struct Output {
+    pub json: bool,
+    colour: bool,
+}
+
+#[derive(Clone, Copy)]
+pub enum Style {
+    Strong = 1,
+    Faint = 2,
+    Bad = 31,
+    Good = 32,
+}
+
+impl Output {
+    pub fn new(json: bool) -> Self {
+        let terminal = io::stdout().is_terminal();
+        let colour = terminal && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+        Self { json: json || !terminal, colour }
+    }
+
+    /// Anything in it that came from a user or a plugin must have been through [`plain`].
+    pub fn text(&self, text: impl Display) -> io::Result<()> {
+        writeln!(io::stdout(), "{text}")
+    }
+
+    pub fn json_line(&self, json: &[u8]) -> io::Result<()> {
+        let mut out = io::stdout().lock();
+        out.write_all(json)?;
+        out.write_all(b"\n")
+    }
+
+    /// `data` for programs, or `text` for people.
+    pub fn either(&self, data: &impl Serialize, text: impl FnOnce() -> String) -> io::Result<()> {
+        if self.json { self.json_line(&serde_json::to_vec(data)?) } else { self.text(text()) }
+    }
+
+    pub fn paint(&self, style: Style, text: impl Display) -> String {
+        let text = plain(text);
+        if self.colour { format!("\x1b[{}m{text}\x1b[0m", style as u8) } else { text }
+    }
+}
+
+/// Text that cannot move the cursor, forge a line or turn the reading direction.
+pub fn plain(text: impl Display) -> String {
+    let mut safe = String::new();
+    for c in text.to_string().chars() {
+        if c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
+            safe.extend(c.escape_default());
+        } else {
+            safe.push(c);
+        }
+    }
+    safe
+}
+
+/// For the operator, on standard error.
+pub fn note(text: impl Display) {
+    let _ = writeln!(io::stderr(), "rollgate: {}", plain(text));
+}
+
+pub const FOUND_SOMETHING: u8 = 1;
+pub const USAGE: u8 = 2;
+
+pub fn exit_code(failure: &Failure) -> ExitCode {
+    ExitCode::from(match failure.kind {
+        Kind::Fault => 3,
+        Kind::Forbidden => 4,
+        Kind::Conflict | Kind::Unavailable => 5,
+        _ => USAGE,
+    })
+}

@@ -1,0 +1,62 @@
+//! What the commands and the sidecar do with plugins and the store.
+
+pub mod admission;
+mod backlog;
+pub mod changes;
+pub mod folder;
+mod follower;
+mod metrics;
+mod recorder;
+mod reviews;
+pub mod sidecar;
+pub mod status;
+pub mod subjects;
+
+use crate::store::{Store, Version, lock};
+use rollgate::Sandbox;
+use rollgate::json::{AnyPlugin, AnyPolicy, Catalog, Failure};
+use std::collections::VecDeque;
+use std::sync::Mutex;
+
+/// Compiled plugins kept for each policy, so that a rollback need not compile. Each holds a file descriptor.
+const COMPILED_PER_POLICY: usize = 4;
+
+/// A store, and the means to run the plugins in it.
+pub struct Host {
+    pub catalog: Catalog,
+    pub sandbox: Sandbox,
+    pub store: Store,
+    /// Most recently used first.
+    compiled: Mutex<VecDeque<AnyPlugin>>,
+}
+
+impl Host {
+    pub fn new(catalog: Catalog, sandbox: Sandbox, store: Store) -> Self {
+        Self { catalog, sandbox, store, compiled: Mutex::default() }
+    }
+
+    /// A stored version, or the built-in plugin for `None`.
+    pub fn plugin(&self, policy: AnyPolicy, version: Option<&Version>) -> Result<AnyPlugin, Failure> {
+        let digest = digest_of(policy, version);
+        let is_it = |plugin: &AnyPlugin| plugin.digest() == digest && plugin.policy().name == policy.name;
+        let known = lock(&self.compiled).iter().find(|plugin| is_it(plugin)).cloned();
+        let plugin = match (known, version) {
+            (Some(plugin), _) => plugin,
+            (None, Some(_)) => policy.load(&self.sandbox, &self.store.wasm(policy.name, &digest)?)?,
+            (None, None) => policy.load(&self.sandbox, policy.builtin)?,
+        };
+        let mut compiled = lock(&self.compiled);
+        compiled.retain(|plugin| !is_it(plugin));
+        compiled.push_front(plugin.clone());
+        let mut kept = 0;
+        compiled.retain(|other| {
+            kept += usize::from(other.policy().name == policy.name);
+            other.policy().name != policy.name || kept <= COMPILED_PER_POLICY
+        });
+        Ok(plugin.with_tunables(version.map(|version| version.tunables.clone()).unwrap_or_default()))
+    }
+}
+
+pub fn digest_of(policy: AnyPolicy, version: Option<&Version>) -> String {
+    version.map_or_else(|| rollgate::digest(policy.builtin), |version| version.digest.clone())
+}

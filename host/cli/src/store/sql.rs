@@ -1,0 +1,87 @@
+//! The seam between the store and a database. Columns are never null.
+
+use super::{Result, StoreError, blob};
+use serde::de::DeserializeOwned;
+
+pub trait Engine: Send + Sync {
+    fn connect(&self) -> Result<Box<dyn Sql>>;
+    /// Starts a transaction that will write.
+    fn begin(&self) -> &'static str;
+    /// Fills in `{bytes}` and `{serial}`.
+    fn dialect(&self, ddl: &str) -> String;
+    /// The store's format, or 0 if the database is yet to become a store. Writes nothing.
+    fn format(&self, sql: &mut dyn Sql) -> Result<i64>;
+    /// Starts a transaction that no other migration can overlap.
+    fn begin_migration(&self, sql: &mut dyn Sql) -> Result<()>;
+    fn set_format(&self, sql: &mut dyn Sql, format: usize) -> Result<()>;
+    /// Settings that write, and so must wait until the database is known to be a store.
+    fn adopt(&self, _sql: &mut dyn Sql) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// One connection. Parameters are `$1`, `$2` and so on.
+pub trait Sql: Send {
+    fn query(&mut self, query: &'static str, params: &[Param]) -> Result<Vec<Row>>;
+    /// Returns the number of rows changed.
+    fn execute(&mut self, statement: &'static str, params: &[Param]) -> Result<u64>;
+    fn batch(&mut self, statements: &str) -> Result<()>;
+    fn is_closed(&self) -> bool;
+
+    fn row(&mut self, query: &'static str, params: &[Param]) -> Result<Option<Row>> {
+        Ok(self.query(query, params)?.pop())
+    }
+
+    /// The first column of a query that always has one row.
+    fn number(&mut self, query: &'static str, params: &[Param]) -> Result<u64> {
+        self.row(query, params)?.ok_or_else(|| StoreError::Damaged("a row is missing".into()))?.number()
+    }
+
+    /// A write whose condition must match exactly one row.
+    fn execute_or_conflict(&mut self, statement: &'static str, params: &[Param]) -> Result<()> {
+        if self.execute(statement, params)? == 1 { Ok(()) } else { Err(StoreError::Conflict) }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Param<'a> {
+    Number(u64),
+    Text(&'a str),
+    Bytes(&'a [u8]),
+}
+
+pub fn signed(number: u64) -> i64 {
+    number.try_into().unwrap_or(i64::MAX)
+}
+
+pub enum Cell {
+    Number(i64),
+    Text(String),
+    Bytes(Vec<u8>),
+}
+
+/// Read from left to right.
+pub struct Row(pub std::vec::IntoIter<Cell>);
+
+fn wrong_type() -> StoreError {
+    StoreError::Damaged("a column has the wrong type".into())
+}
+
+impl Row {
+    pub fn number(&mut self) -> Result<u64> {
+        if let Some(Cell::Number(number)) = self.0.next() { Ok(number as u64) } else { Err(wrong_type()) }
+    }
+
+    pub fn text(&mut self) -> Result<String> {
+        if let Some(Cell::Text(text)) = self.0.next() { Ok(text) } else { Err(wrong_type()) }
+    }
+
+    pub fn json<T: DeserializeOwned>(&mut self) -> Result<T> {
+        serde_json::from_str(&self.text()?).map_err(|error| StoreError::Damaged(error.to_string()))
+    }
+
+    /// A column that was written through [`blob::pack`].
+    pub fn unpacked(&mut self) -> Result<Vec<u8>> {
+        if let Some(Cell::Bytes(bytes)) = self.0.next() { blob::unpack(&bytes) } else { Err(wrong_type()) }
+    }
+}
