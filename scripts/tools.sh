@@ -47,9 +47,12 @@ wasm() {
 }
 
 need_python() {
-  [ -x "$TOOLS/python/bin/componentize-py" ] && return
+  local pins=guests/examples/python/requirements.txt
+  cmp -s $pins "$TOOLS/python/requirements.txt" && return
+  echo "dev: installing $pins" >&2
   python3 -m venv "$TOOLS/python"
-  "$TOOLS/python/bin/pip" install --quiet componentize-py mypy ruff
+  "$TOOLS/python/bin/pip" install --quiet --disable-pip-version-check --requirement $pins
+  cp $pins "$TOOLS/python/requirements.txt"
 }
 
 need() {
