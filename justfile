@@ -4,6 +4,8 @@ set positional-arguments
 
 need := "source scripts/tools.sh && need"
 
+import 'host/examples/examples.just'
+
 [private]
 default:
     @just --list --unsorted
