@@ -5,8 +5,8 @@ example-node-rollout:
 
 # Watch a SQLite table migrate twice: a cancel in the revert window, then a revert
 example-table-migration:
-    cargo build --locked --workspace --bin table-migration
-    target/debug/table-migration
+    cargo build --locked --workspace --example table-migration-demo
+    target/debug/examples/table-migration-demo
 
 # Build the Python plugin into target/plugins/
 python-guest:
