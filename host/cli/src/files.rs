@@ -43,7 +43,7 @@ pub fn checked_tunables(mut tunables: Vec<Tunable>) -> Result<Vec<Tunable>> {
 
 /// A file of `NAME=VALUE` lines, with blank lines and `#` comments. A missing file has none.
 pub fn read_tunables(path: &Path) -> Result<Vec<Tunable>> {
-    if !path.exists() {
+    if !path.is_file() {
         return Ok(Vec::new());
     }
     let text = std::fs::read_to_string(path).with_context(|| cannot_read(path))?;

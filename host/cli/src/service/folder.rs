@@ -5,7 +5,8 @@ use super::metrics::Metrics;
 use super::{Host, changes};
 use crate::files;
 use crate::store::FolderFile;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use rollgate::Tunable;
 use rollgate::cases::Case;
 use rollgate::json::Failure;
 use std::collections::BTreeMap;
@@ -108,10 +109,15 @@ impl Folder {
         Ok(acted)
     }
 
+    fn read(&self, path: &Path) -> Result<(Vec<u8>, Vec<Tunable>)> {
+        // Opening a pipe would block the whole folder.
+        ensure!(path.is_file(), "it is not a file");
+        Ok((files::read_plugin(path, self.max_plugin_bytes)?, files::read_tunables(&path.with_extension("set"))?))
+    }
+
     fn examine(&self, host: &Host, name: &str, seen: &mut Seen) -> Result<(), Failure> {
         let path = self.path.join(name);
-        let read = files::read_plugin(&path, self.max_plugin_bytes)
-            .and_then(|wasm| Ok((wasm, files::read_tunables(&path.with_extension("set"))?)));
+        let read = self.read(&path);
         if stamp(&path) != seen.stamp {
             return Ok(());
         }
@@ -139,7 +145,8 @@ impl Folder {
                     let candidate = Candidate { plugin, wasm: &wasm, source: name.into(), cases, allow_stall: false };
                     match admission::examine(host, candidate)? {
                         Ok(passed) => {
-                            Ok(drop(changes::install(&host.store, &passed.admitted, false, Some(&accepted))?))
+                            changes::install(&host.store, &passed.admitted, false, Some(&accepted))?;
+                            Ok(())
                         }
                         Err(refusal) => Err(refusal),
                     }

@@ -16,7 +16,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 /// With a plugin's compile time, this keeps a server within a second of the store.
-const POLL: Duration = Duration::from_millis(200);
+const POLL: Duration = Duration::from_millis(100);
 const LINGER: Duration = Duration::from_millis(50);
 /// A review takes time as well as memory, so each counts as at least this many bytes of its backlog.
 const REVIEW_WEIGHT: usize = 16 << 10;

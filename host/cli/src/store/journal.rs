@@ -131,7 +131,9 @@ pub(super) fn pack_all(entries: &[Entry]) -> Vec<Packed<'_>> {
 /// The entries must share a shelf.
 pub(super) fn append(sql: &mut dyn Sql, entries: &[Packed]) -> Result<()> {
     let Some(shelf) = entries.first().map(|first| first.entry.kind.shelf()) else { return Ok(()) };
-    make_room(sql, shelf, entries.iter().map(|packed| packed.size).sum())?;
+    // This locks the shelf until the commit, so ids are given out in the order of commits.
+    let bytes = entries.iter().map(|packed| packed.size).sum();
+    sql.execute("UPDATE rollgate_shelves SET used = used + $2 WHERE name = $1", &[Text(shelf), Number(bytes)])?;
     for Packed { entry, detail, snapshot, answer, size } in entries {
         sql.execute(
             "INSERT INTO rollgate_journal (shelf, size, at, kind, policy, subject, revision, plugin, detail, snapshot, answer)
@@ -151,12 +153,11 @@ pub(super) fn append(sql: &mut dyn Sql, entries: &[Packed]) -> Result<()> {
             ],
         )?;
     }
-    Ok(())
+    prune(sql, shelf)
 }
 
-/// Books `bytes` on a shelf, which locks it until the commit, and prunes what no longer fits.
-fn make_room(sql: &mut dyn Sql, shelf: &str, bytes: u64) -> Result<()> {
-    sql.execute("UPDATE rollgate_shelves SET used = used + $2 WHERE name = $1", &[Text(shelf), Number(bytes)])?;
+/// The shelf must be locked.
+fn prune(sql: &mut dyn Sql, shelf: &str) -> Result<()> {
     // Pruning a little more than is needed spares the next few writes from doing it again.
     let excess = "SELECT CASE WHEN used > capacity THEN used - capacity + capacity / 64 ELSE 0 END
                   FROM rollgate_shelves WHERE name = $1";
@@ -228,7 +229,7 @@ impl Store {
     pub fn set_journal_limit(&self, bytes: u64) -> Result<()> {
         self.write(|sql| {
             sql.execute("UPDATE rollgate_shelves SET capacity = $1 WHERE name = 'calls'", &[Number(bytes)])?;
-            make_room(sql, "calls", 0)
+            prune(sql, "calls")
         })
     }
 

@@ -2,6 +2,7 @@
 
 use super::Source;
 use std::borrow::Cow;
+use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 
 pub const BOM: &[u8] = b"\xEF\xBB\xBF";
@@ -21,7 +22,7 @@ pub fn decode<'a>(mut input: impl Read + 'a) -> io::Result<Source<'a>> {
             return Ok(Box::new(Cursor::new(head).chain(BufReader::with_capacity(BUFFER, input))));
         }
     };
-    Ok(Box::new(BufReader::with_capacity(BUFFER, Utf16 { input: BufReader::new(input), unit })))
+    Ok(Box::new(BufReader::new(Utf16 { input: BufReader::new(input), unit, decoded: VecDeque::new() })))
 }
 
 pub fn to_utf8(bytes: Cow<[u8]>) -> Cow<[u8]> {
@@ -35,10 +36,10 @@ pub fn to_utf8(bytes: Cow<[u8]>) -> Cow<[u8]> {
     }
 }
 
-/// Must be read through a `BufReader`, which always offers room for a whole character.
 struct Utf16<R> {
     input: BufReader<R>,
     unit: fn([u8; 2]) -> u16,
+    decoded: VecDeque<u8>,
 }
 
 impl<R: Read> Utf16<R> {
@@ -51,21 +52,19 @@ impl<R: Read> Utf16<R> {
 
 impl<R: Read> Read for Utf16<R> {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        let mut written = 0;
-        self.input.fill_buf()?;
+        if self.decoded.is_empty() {
+            self.input.fill_buf()?;
+        }
         // Only what has arrived is decoded, so that a live pipe gets its answers.
-        while written + 4 <= out.len() && !self.input.buffer().is_empty() {
+        while self.decoded.len() < out.len() && !self.input.buffer().is_empty() {
             let first = self.unit()?;
             let second = if (0xD800..0xDC00).contains(&first) { self.unit()? } else { 0 };
-            written += match char::decode_utf16([first, second]).next() {
-                Some(Ok(character)) => character.encode_utf8(&mut out[written..]).len(),
+            match char::decode_utf16([first, second]).next() {
+                Some(Ok(character)) => self.decoded.extend(character.encode_utf8(&mut [0; 4]).bytes()),
                 // Not U+FFFD, which would change a name in silence. The parser refuses this byte.
-                _ => {
-                    out[written] = 0xFF;
-                    1
-                }
-            };
+                _ => self.decoded.push_back(0xFF),
+            }
         }
-        Ok(written)
+        self.decoded.read(out)
     }
 }
