@@ -30,3 +30,9 @@ lint:
     cd guests && cargo fmt --all --check
     {{ need }} wasm && cd guests && wasm cargo clippy --locked --workspace --lib --examples \
         --target wasm32-unknown-unknown --target-dir ../target/guests-lint -- -D warnings
+
+# Measure beside OPA and native code. Takes a number of rounds, then any of: process http load apply verify
+bench *arguments: guests
+    cargo build --locked --release -p rollgate-cli -p rollgate-bench
+    cargo build --locked --release --manifest-path guests/Cargo.toml --bin native --target-dir target/native
+    {{ need }} opa && target/release/rollgate-bench "$@"

@@ -1,0 +1,52 @@
+//! A guarded decision, beside a plugin that only receives the snapshot and beside native code.
+
+use crate::{Samples, repeat, workload};
+use anyhow::{Result, ensure};
+use rollgate::input::Document;
+use rollgate::rebaseline::Rebaseline;
+use rollgate::revert_gate::RevertGate;
+use rollgate::{Plugin, Policy, Sandbox};
+use serde_json::Value;
+use std::hint::black_box;
+use std::time::Duration;
+
+pub fn measure(samples: &mut Samples) -> Result<()> {
+    let sandbox = Sandbox::new(Default::default())?;
+    compare::<RevertGate>(samples, &sandbox, None, &workload::cancel_in_window())?;
+    for nodes in [5_000, 50_000, 100_000] {
+        compare::<Rebaseline>(samples, &sandbox, Some(nodes), &workload::fleet(nodes))?;
+    }
+    Ok(())
+}
+
+fn compare<P: Policy>(samples: &mut Samples, sandbox: &Sandbox, nodes: Option<usize>, json: &Value) -> Result<()> {
+    let size = nodes.map_or("small".into(), |nodes| nodes.to_string());
+    let document = Document::json(json.to_string().into_bytes());
+    let snapshot: P::Snapshot = document.parse()?;
+    let builtin = Plugin::<P>::builtin(sandbox)?;
+    let idle = Plugin::<P>::load(sandbox, &std::fs::read(format!("target/plugins/idle-{}.wasm", P::NAME))?)?;
+    let decision = builtin.ask(&snapshot)??;
+
+    let calls: [(&str, &dyn Fn() -> bool); 5] = [
+        ("guarded", &|| black_box(builtin.decide(&snapshot)).is_ok()),
+        ("floor", &|| black_box(idle.ask(&snapshot)).is_ok()),
+        ("plugin", &|| black_box(builtin.ask(&snapshot)).is_ok()),
+        ("guard", &|| black_box(P::guard(&snapshot, &decision)).is_ok()),
+        ("parse", &|| black_box(document.parse::<P::Snapshot>()).is_ok()),
+    ];
+    for _ in 0..3 {
+        for (name, call) in calls {
+            let checked = || {
+                ensure!(call(), "the {name} call failed");
+                Ok(())
+            };
+            checked()?;
+            let (calls, seconds) = repeat(Duration::from_millis(100), checked)?;
+            samples.add(format!("{name} {size}"), seconds / calls);
+        }
+    }
+    let native =
+        std::process::Command::new("target/native/release/native").args(nodes.map(|it| it.to_string())).output()?;
+    samples.add(format!("native {size}"), str::from_utf8(&native.stdout)?.trim().parse()?);
+    Ok(())
+}

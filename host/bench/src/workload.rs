@@ -1,0 +1,34 @@
+use serde_json::{Value, json};
+
+pub fn cancel_in_window() -> Value {
+    json!({
+        "state": "revert_window", "tasks": ["revert_window"], "engine": "revert_window",
+        "drive": {"mode": "grouped", "claim": "fresh", "scope": "whole_apply"},
+        "window": {"age_seconds": 60}, "requests": [{"action": "cancel"}], "settings": {},
+    })
+}
+
+fn name(i: usize) -> String {
+    format!("ip-10-{}-{}-{}.ec2.internal", i >> 16, (i >> 8) & 255, i & 255)
+}
+
+/// Half complete, 1% just completed, the rest waiting, with a budget of 1%.
+pub fn fleet(nodes: usize) -> Value {
+    let batch = nodes / 2..nodes / 2 + nodes / 100;
+    let mut snapshot = observed(nodes, 51);
+    for (i, member) in snapshot["members"].as_array_mut().into_iter().flatten().enumerate() {
+        member["previous"] = if batch.contains(&i) { "in_progress".into() } else { member["status"].clone() };
+    }
+    snapshot["state"] = json!({
+        "batch": batch.clone().map(|i| json!({"name": name(i), "mark": "pending"})).collect::<Value>(),
+        "baseline": {"members": nodes, "completed": batch.start, "failed": 0},
+        "batches": 50, "last_size": batch.len(), "consecutive_failures": 0, "stopped": false,
+    });
+    snapshot
+}
+
+/// The body of an `apply` with this much of the fleet complete.
+pub fn observed(nodes: usize, percent: usize) -> Value {
+    let member = |i| json!({"name": name(i), "status": if i < nodes * percent / 100 { "complete" } else { "waiting" }});
+    json!({"members": (0..nodes).map(member).collect::<Value>(), "budget": {"percent": 1}, "settings": {}})
+}
