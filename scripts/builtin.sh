@@ -1,21 +1,23 @@
 #!/usr/bin/env bash
-# `embed` copies the three built-in components into the host, and stamps them with their sources.
+# `embed` copies the built-in components into the host and its own-policy example, and stamps them with their sources.
 # `check` fails if the sources or the copies have changed since. Bytes cannot be compared with a
 # fresh build, because they differ between compilers.
 set -euo pipefail
 builtin=host/rollgate/builtin
+example=host/examples/own-policy/retention.wasm
 policies=(supersession rebaseline revert-gate)
 
 stamp() {
   local sum=(sha256sum)
   command -v sha256sum >/dev/null || sum=(shasum -a 256)
-  find wit guests/Cargo.toml guests/Cargo.lock guests/bump "${policies[@]/#/guests/}" "$builtin"/*.wasm -type f |
-    LC_ALL=C sort | xargs "${sum[@]}"
+  find wit guests/Cargo.toml guests/Cargo.lock guests/bump "${policies[@]/#/guests/}" "$builtin"/*.wasm \
+    guests/retention "$example" -type f | LC_ALL=C sort | xargs "${sum[@]}"
 }
 
 case $1 in
   embed)
     for policy in "${policies[@]}"; do install -m 644 "target/plugins/$policy.wasm" "$builtin"; done
+    install -m 644 target/plugins/retention.wasm "$example"
     stamp >"$builtin/SHA256SUMS"
     ;;
   check)

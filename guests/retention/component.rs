@@ -1,0 +1,1 @@
+retention::plugin!(retention::decide);

@@ -1,0 +1,10 @@
+//! Also keeps the backups of every seventh day, for good.
+
+use retention::contract::{Decision, Snapshot};
+
+retention::plugin!(decide);
+
+fn decide(snapshot: &Snapshot) -> Decision {
+    let last_good = retention::last_good(snapshot);
+    retention::delete_expired(snapshot, |backup| backup.day % 7 == 0 || Some(&backup.id) == last_good)
+}
