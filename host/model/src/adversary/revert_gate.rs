@@ -1,0 +1,52 @@
+//! Any new state, command and next step, with any verdict on each request.
+
+use super::{Passes, product};
+use crate::revert_gate::Apply;
+use rollgate::revert_gate::State::{self, *};
+use rollgate::revert_gate::{Action, Decision, Next, Snapshot, Status, Verdict};
+
+const STATES: [State; 16] = [
+    Pending,
+    WaitingForDeploy,
+    Running,
+    Recovering,
+    WaitingForCutover,
+    CuttingOver,
+    RevertWindow,
+    Reverting,
+    SkippingRevert,
+    FailedRetryable,
+    Stopped,
+    Resuming,
+    Completed,
+    Failed,
+    Cancelled,
+    Reverted,
+];
+const COMMANDS: [Action; 6] =
+    [Action::Stop, Action::Cancel, Action::Start, Action::Cutover, Action::Revert, Action::SkipRevert];
+
+pub fn decisions(snapshot: &Snapshot, passes: Passes<Apply>) -> Vec<Decision> {
+    let verdicts = product(snapshot.requests.iter().map(|request| {
+        let verdict =
+            |status, took_effect| Verdict { action: request.action, status, took_effect, reason: "any".into() };
+        let statuses = [Status::Pending, Status::Completed, Status::Failed];
+        statuses.into_iter().flat_map(|status| [verdict(status, false), verdict(status, true)]).collect()
+    }));
+    let mut decisions = Vec::new();
+    // The first verdicts leave every request pending. No rule refuses those and passes others.
+    let (reason, message, next) = ("any".into(), String::new(), Next::KeepDriving);
+    let mut draft = Decision { verdicts: verdicts[0].clone(), new_state: None, command: None, next, reason, message };
+    for new_state in STATES.map(|state| Some(state).filter(|&state| state != snapshot.state)) {
+        for command in [None].into_iter().chain(COMMANDS.map(Some)) {
+            for next in [Next::KeepDriving, Next::StandDown, Next::Abort] {
+                (draft.new_state, draft.command, draft.next) = (new_state, command, next);
+                if passes(&draft) {
+                    let variants = verdicts.iter().map(|it| Decision { verdicts: it.clone(), ..draft.clone() });
+                    decisions.extend(variants.filter(passes));
+                }
+            }
+        }
+    }
+    decisions
+}

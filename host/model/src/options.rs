@@ -1,0 +1,54 @@
+//! How far a search goes, and how far it has come.
+
+use serde::{Deserialize, Serialize};
+use std::fmt;
+use std::time::Duration;
+
+/// A set of bounds for each world.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Preset {
+    /// Small enough to run in every swap.
+    Gate,
+    #[default]
+    Standard,
+    /// For those with minutes to spare.
+    Deep,
+}
+
+impl fmt::Display for Preset {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// Start from `Options::default()` and set what differs.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    pub preset: Preset,
+    /// Without the guard, a search shows the harm that a plugin's own decisions would do.
+    pub guard: bool,
+    /// For the whole search. Reaching it cuts the search short.
+    pub time_limit: Option<Duration>,
+    /// For one configuration, which is what is held in memory. Reaching it cuts the search short.
+    pub max_states: usize,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { preset: Preset::default(), guard: true, time_limit: None, max_states: 8_000_000 }
+    }
+}
+
+/// Given at the start of each configuration, and every few thousand states.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The one being searched, from 1.
+    pub configuration: usize,
+    pub configurations: usize,
+    /// In all configurations so far.
+    pub states: u64,
+}

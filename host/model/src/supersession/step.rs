@@ -1,0 +1,90 @@
+//! What can happen in a pool, and what a scenario calls it.
+
+use super::state::{self, MAX_INSTANCES};
+use std::fmt;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Step {
+    Proceed,
+    Publish,
+    PodsReady,
+    ObjectsVanish,
+    /// A call that was left in flight, for the instance of this index.
+    Lands(Call, u8),
+    TimesOut(Call),
+    RegistrationRefused,
+    CreateUnrecorded,
+    DesiredReadFails,
+    MemberReadFails,
+    ResourceReadFails,
+    Freeze,
+    FenceCallLost,
+    FenceReplyLost,
+    Crash,
+    CrashDuringCall,
+}
+
+/// A call that can stay in flight.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Call {
+    Register,
+    Admit,
+    Claim,
+    Delete,
+    Report,
+}
+
+impl Call {
+    pub const ALL: [Self; 5] = [Self::Register, Self::Admit, Self::Claim, Self::Delete, Self::Report];
+}
+
+impl Step {
+    pub fn all() -> Vec<Self> {
+        use Step::*;
+        let mut steps = vec![Proceed, PodsReady, ObjectsVanish, Publish];
+        steps.extend(Call::ALL.map(TimesOut));
+        steps.extend([RegistrationRefused, CreateUnrecorded, DesiredReadFails, MemberReadFails, ResourceReadFails]);
+        steps.extend([Freeze, FenceCallLost, FenceReplyLost, Crash, CrashDuringCall]);
+        steps.extend((0..MAX_INSTANCES as u8).flat_map(|index| Call::ALL.map(|call| Lands(call, index))));
+        steps
+    }
+
+    pub fn is_fault(self) -> bool {
+        !matches!(self, Self::Proceed | Self::Publish | Self::PodsReady | Self::ObjectsVanish | Self::Lands(..))
+    }
+}
+
+impl fmt::Display for Call {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::Register => "register",
+            Self::Admit => "admit",
+            Self::Claim => "claim",
+            Self::Delete => "delete",
+            Self::Report => "report",
+        })
+    }
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match *self {
+            Self::Lands(call, index) => return write!(f, "{call} {} lands", state::id(index.into())),
+            Self::TimesOut(call) => return write!(f, "{call} times out"),
+            Self::Proceed => "step",
+            Self::Publish => "publish B",
+            Self::PodsReady => "pods become ready",
+            Self::ObjectsVanish => "objects vanish",
+            Self::RegistrationRefused => "register is refused",
+            Self::CreateUnrecorded => "create goes unrecorded",
+            Self::DesiredReadFails => "desired read fails",
+            Self::MemberReadFails => "member read fails",
+            Self::ResourceReadFails => "resource read fails",
+            Self::Freeze => "freeze",
+            Self::FenceCallLost => "fence call is lost",
+            Self::FenceReplyLost => "fence reply is lost",
+            Self::Crash => "crash",
+            Self::CrashDuringCall => "crash during a call",
+        })
+    }
+}
