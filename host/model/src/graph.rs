@@ -55,15 +55,13 @@ impl<W: World> Graph<W> {
             }
             for &step in &steps {
                 let calm = world.is_calm(&state, step);
-                let mut choice = 0;
-                while (calm || weather == Weather::Any)
+                let (mut choice, mut choices) = (0, u32::from(calm || weather == Weather::Any));
+                while choice < choices
                     && let Some(next) = run.take(world, state, (step, choice))
                 {
-                    graph.record(from, (step, choice), calm, next, run);
+                    choices = run.choices;
+                    graph.record(world, from, (step, choice), calm, next, run);
                     choice += 1;
-                    if choice >= run.choices {
-                        break;
-                    }
                 }
             }
             from += 1;
@@ -71,20 +69,22 @@ impl<W: World> Graph<W> {
         graph
     }
 
-    fn record(&mut self, from: u32, by: Move<W>, calm: bool, next: W::State, run: &Run<W>) {
-        for breach in &run.breaches {
-            if !self.breaches.iter().any(|(known, _)| known.property == breach.property) {
-                let mut path = self.path_to(from as usize);
-                path.moves.push(by);
-                self.breaches.push((breach.clone(), path));
-            }
-        }
+    fn record(&mut self, world: &W, from: u32, by: Move<W>, calm: bool, next: W::State, run: &mut Run<W>) {
+        self.note_breaches(from, &[by], run);
         if let Some(bound) = run.overflow {
             self.cut_short.get_or_insert_with(|| bound.into());
         }
-        // What follows harm is not worth reporting.
         if run.overflow.is_some() || run.breaches.iter().any(|breach| breach.kind == Kind::Safety) {
             self.open_ended.extend(calm.then_some(from));
+            // One bad decision can do several kinds of harm. What follows its round is not worth reporting.
+            let (mut state, mut moves) = (next, vec![by]);
+            while !W::is_between_rounds(&state)
+                && let Some(next) = run.take(world, state, (W::PROCEED, 0))
+            {
+                state = next;
+                moves.push((W::PROCEED, 0));
+                self.note_breaches(from, &moves, run);
+            }
             return;
         }
         let (to, is_new) = self.states.insert_full(next);
@@ -96,11 +96,25 @@ impl<W: World> Graph<W> {
         }
     }
 
+    fn note_breaches(&mut self, from: u32, moves: &[Move<W>], run: &Run<W>) {
+        for breach in &run.breaches {
+            if !self.breaches.iter().any(|(known, _)| known.property == breach.property) {
+                let mut path = self.path_to(from as usize);
+                path.moves.extend(moves);
+                self.breaches.push((breach.clone(), path));
+            }
+        }
+    }
+
     pub fn len(&self) -> usize {
         self.states.len()
     }
 
-    fn path_to(&self, mut index: usize) -> Path<W> {
+    pub fn state(&self, index: usize) -> W::State {
+        self.states[index]
+    }
+
+    pub fn path_to(&self, mut index: usize) -> Path<W> {
         let mut moves = Vec::new();
         while let Some((parent, by)) = self.parents[index] {
             moves.push(by);
@@ -115,8 +129,8 @@ impl<W: World> Graph<W> {
         self.states.iter().position(is_end).map(|index| self.path_to(index))
     }
 
-    /// The nearest state from which no calm steps lead to a settled one, be it a dead end or a cycle.
-    pub fn nearest_stall(&mut self, world: &W) -> Option<(W::State, Path<W>)> {
+    /// The states from which no calm steps lead to a settled one, be they dead ends or cycles. Nearest first.
+    pub fn stalls(&mut self, world: &W) -> Vec<usize> {
         let mut settles: Vec<bool> = self.states.iter().map(|state| world.is_settled(state)).collect();
         self.open_ended.iter().for_each(|&index| settles[index as usize] = true);
         let mut frontier: Vec<u32> = (0..).zip(&settles).filter_map(|(index, &it)| it.then_some(index)).collect();
@@ -131,8 +145,6 @@ impl<W: World> Graph<W> {
             }
         }
         // Every round ends, so a stall within one is also a stall between two, where it reads better.
-        let stalls = |(state, settles): (_, &bool)| !settles && W::is_between_rounds(state);
-        let index = self.states.iter().zip(&settles).position(stalls)?;
-        Some((self.states[index], self.path_to(index)))
+        (0..self.len()).filter(|&index| !settles[index] && W::is_between_rounds(&self.states[index])).collect()
     }
 }

@@ -77,8 +77,13 @@ fn card(event: &Event, line: usize, columns: &str) -> String {
         Mark::Broken => ("broken", "Broken: "),
         Mark::Settled => ("settled", "Holds: "),
     };
-    let code = event.code.as_ref().map_or(String::new(), |code| format!("<code>{prefix}{}</code>", markup(code)));
+    let code = event.code.as_ref().map_or(String::new(), |code| format!("<code>{prefix}{}</code>", wrappable(code)));
     let message = event.message.as_ref().map_or(String::new(), |text| format!("<i>{}</i>", markup(text)));
-    let text = markup(&event.text);
+    let text = wrappable(&event.text);
     format!("<div class=\"{class}\" style=\"grid-row:{line};grid-column:{columns}\">{code}{text}{message}</div>")
+}
+
+/// Lanes are narrow, so a long name may break after an underscore.
+fn wrappable(text: &str) -> String {
+    markup(text).replace('_', "_<wbr>")
 }

@@ -97,6 +97,10 @@ impl<W: World> Oracle<W> {
         self.known.entry(snapshot).or_insert_with_key(|snapshot| self.decider.answer(snapshot, plans)).clone()
     }
 
+    pub fn forget(&mut self) {
+        self.known.clear();
+    }
+
     /// The number of different snapshots that have been decided.
     pub fn snapshots(&self) -> usize {
         self.known.len()

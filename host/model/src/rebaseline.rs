@@ -59,6 +59,7 @@ impl World for Rollout {
 
     const SAFETY: &'static [Promise] = book::SAFETY;
     const LIVENESS: Promise = book::DRAINS;
+    const STALL: &'static str = "with no further fault, the rollout still neither finishes nor stops";
     const LANES: &'static [&'static str] = &[OPERATOR, NODES, PLUGIN, CONTROLLER];
     const PROCEED: Step = Step::Call;
     const ROUND: &'static str = "call";
@@ -68,8 +69,8 @@ impl World for Rollout {
     }
 
     fn bounds(&self) -> String {
-        let (nodes, places) = (self.names.len(), if self.compartments.len() == 1 { "A" } else { "A and B" });
-        format!("{nodes} nodes in {places}; {}; {}; batches up to {}", self.events, self.settings_in_words(), self.cap)
+        let (nodes, places) = (self.names.join(", "), if self.compartments.len() == 1 { "A" } else { "A and B" });
+        format!("nodes {nodes} in {places}; {}; {}; batches up to {}", self.events, self.settings_in_words(), self.cap)
     }
 
     fn starts(&self) -> Vec<State> {

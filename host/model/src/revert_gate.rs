@@ -68,6 +68,7 @@ impl World for Apply {
 
     const SAFETY: &'static [Promise] = properties::SAFETY;
     const LIVENESS: Promise = properties::COMES_TO_REST;
+    const STALL: &'static str = "with no further fault, the apply still never comes to rest as storage records it";
     const LANES: &'static [&'static str] = &[OPERATOR, PLUGIN, DRIVE, ENGINE];
     const PROCEED: Step = Step::Proceed;
     const ROUND: &'static str = "round";

@@ -49,6 +49,12 @@ impl<W: World> Run<W> {
         }
     }
 
+    /// Frees what has been remembered, after which no earlier state means anything.
+    pub fn forget(&mut self) {
+        self.oracle.forget();
+        (self.plans, self.tables) = (Plans::new(), W::Tables::default());
+    }
+
     pub fn take(&mut self, world: &W, state: W::State, (step, choice): Move<W>) -> Option<W::State> {
         self.breaches.clear();
         (self.overflow, self.choices, self.choice) = (None, 1, choice);

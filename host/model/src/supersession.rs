@@ -22,7 +22,7 @@ const CLUSTER: &str = "cluster";
 const CAPACITY: u32 = 1;
 const MAX_BLOCKED_TICKS: u32 = 2;
 const FIRST_CAP: u32 = 2 * MAX_BLOCKED_TICKS;
-const WIDEST_CAP: u32 = 1024;
+const WIDEST_CAP: u32 = 256;
 
 #[derive(Clone)]
 pub struct Pool {
@@ -87,6 +87,7 @@ impl World for Pool {
 
     const SAFETY: &'static [Promise] = properties::SAFETY;
     const LIVENESS: Promise = properties::RECOVERS;
+    const STALL: &'static str = "with no further fault, the pool still never gets an admitted instance";
     const LANES: &'static [&'static str] = &[OPERATOR, PLUGIN, CONTROLLER, GATEWAY, CLUSTER];
     const PROCEED: Step = Step::Proceed;
     const ROUND: &'static str = "tick";

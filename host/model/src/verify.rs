@@ -11,7 +11,9 @@ use std::time::{Duration, Instant};
 
 const GATE_TIME_LIMIT: Duration = Duration::from_secs(60);
 /// A remembered snapshot takes about as much memory as this many states.
-const STATES_PER_SNAPSHOT: usize = 16;
+const STATES_PER_SNAPSHOT: usize = 32;
+/// Configurations share many snapshots, but beyond this number memory matters more.
+const SNAPSHOTS_WORTH_KEEPING: usize = 20_000;
 const STATES_PER_PROGRESS: usize = 4096;
 
 /// Tries the plugin on every order of events within the preset's bounds. None if its policy has no world.
@@ -49,6 +51,7 @@ pub fn search<W: World>(
         limits: Limits { options, began: Instant::now() },
         progress,
     };
+    search.report.properties.retain(|property| search.judges_liveness || property.kind != Kind::Liveness);
     let configurations = worlds.len();
     for (world, configuration) in worlds.into_iter().zip(1..) {
         search.configuration(world, Progress { configuration, configurations, states: search.report.states });
@@ -97,15 +100,18 @@ struct Search<'a, W: World> {
 
 impl<W: World> Search<'_, W> {
     fn configuration(&mut self, mut world: W, before: Progress) {
+        if self.run.oracle.snapshots() > SNAPSHOTS_WORTH_KEEPING {
+            self.run.forget();
+        }
         let graph = loop {
             let mut graph = self.explore(&world, before);
-            let stall = if self.judges_liveness { graph.nearest_stall(&world) } else { None };
-            let Some((state, path)) = stall else { break graph };
+            let stalls = if self.judges_liveness { graph.stalls(&world) } else { Vec::new() };
+            let Some(&nearest) = stalls.first() else { break graph };
             match world.widened() {
                 // The plugin was only counting past the cap, and what it does then has yet to be checked.
-                Some(wider) if !self.stalls_at_any_cap(&world, state, &graph) => world = wider,
+                Some(wider) if !self.stall_at_any_cap(&world, &graph, &stalls) => world = wider,
                 _ => {
-                    self.file(&world, stall_of::<W>(), &path);
+                    self.file(&world, stall_of::<W>(), &graph.path_to(nearest));
                     break graph;
                 }
             }
@@ -127,13 +133,16 @@ impl<W: World> Search<'_, W> {
         })
     }
 
-    fn stalls_at_any_cap(&mut self, world: &W, state: W::State, capped: &Graph<W>) -> bool {
+    /// Following calm steps alone, the highest cap costs little.
+    fn stall_at_any_cap(&mut self, world: &W, capped: &Graph<W>, stalls: &[usize]) -> bool {
         let (world, limit) = (world.widest(), |states, snapshots| self.limits.reached(states, snapshots));
-        let mut graph = Graph::explore(&world, vec![state], Weather::Calm, &mut self.run, limit);
+        let starts = stalls.iter().map(|&index| capped.state(index)).collect();
+        let mut graph = Graph::explore(&world, starts, Weather::Calm, &mut self.run, limit);
         // A refusal beyond the cap must be found as one, since a stall alone can be overridden.
         let is_known = |breach: &Breach| capped.breaches.iter().any(|(it, _)| it.property == breach.property);
         let nothing_new = graph.breaches.iter().all(|(breach, _)| is_known(breach));
-        nothing_new && graph.nearest_stall(&world).is_some_and(|(stalled, _)| stalled == state)
+        // The starts are numbered first.
+        nothing_new && graph.stalls(&world).into_iter().take(stalls.len()).eq(0..stalls.len())
     }
 
     /// Keeps the shortest trace of each property.
@@ -160,6 +169,6 @@ impl<W: World> Search<'_, W> {
 }
 
 pub fn stall_of<W: World>() -> Breach {
-    let description = format!("with no further fault, this never comes true: {}", W::LIVENESS.meaning);
+    let description = W::STALL.into();
     Breach { kind: Kind::Liveness, property: W::LIVENESS.name, description }
 }

@@ -30,6 +30,8 @@ pub trait World: Clone {
 
     const SAFETY: &'static [Promise];
     const LIVENESS: Promise;
+    /// What it means that liveness is broken.
+    const STALL: &'static str;
     /// The actors, from left to right on a timeline.
     const LANES: &'static [&'static str];
     /// The controller's next step, with no fault.

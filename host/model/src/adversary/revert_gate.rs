@@ -43,10 +43,28 @@ pub fn decisions(snapshot: &Snapshot, passes: Passes<Apply>) -> Vec<Decision> {
                 (draft.new_state, draft.command, draft.next) = (new_state, command, next);
                 if passes(&draft) {
                     let variants = verdicts.iter().map(|it| Decision { verdicts: it.clone(), ..draft.clone() });
-                    decisions.extend(variants.filter(passes));
+                    decisions.extend(boldest(variants.filter(passes)));
                 }
             }
         }
     }
     decisions
+}
+
+/// To the world a verdict is pending or resolved, and a claim of effect is only one more thing to check.
+/// So of those that resolve the same requests it keeps the ones whose claims no other includes.
+fn boldest(decisions: impl Iterator<Item = Decision>) -> Vec<Decision> {
+    let covers = |one: &Decision, other: &Decision| {
+        one.verdicts.iter().zip(&other.verdicts).all(|(one, other)| {
+            (one.status == Status::Pending) == (other.status == Status::Pending) && one.took_effect >= other.took_effect
+        })
+    };
+    let mut kept: Vec<Decision> = Vec::new();
+    for decision in decisions {
+        if !kept.iter().any(|it| covers(it, &decision)) {
+            kept.retain(|it| !covers(&decision, it));
+            kept.push(decision);
+        }
+    }
+    kept
 }

@@ -29,7 +29,7 @@ pub fn configurations(preset: Preset) -> Vec<Rollout> {
     let mut worlds = vec![new(2, Retries, 2, 1), new(2, Retries, 1, 2), new(1, All, 1, 1)];
     if preset != Preset::Gate {
         worlds.extend([new(2, All, 2, 1), new(2, All, 2, 2), new(3, Churn, 2, 1), new(3, Churn, 2, 2)]);
-        worlds.push(new(2, Churn, 2, 1).with_b());
+        worlds.extend([1, 2].map(|threshold| new(2, Churn, 2, threshold).with_b()));
     }
     if preset == Preset::Deep {
         worlds.extend([new(2, All, 1, 2), new(3, Retries, 2, 1), new(2, Retries, 2, 1).with_b()]);

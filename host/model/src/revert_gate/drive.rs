@@ -8,7 +8,7 @@ use crate::plans::Plan;
 use crate::run::Run;
 use rollgate::policy::Ending;
 use rollgate::revert_gate::{
-    self as contract, Action, Answer, Decision, Drive, Effect, Next, Phase, ReplyTo, Settings, Snapshot, Window,
+    self as contract, Action, Answer, Decision, Drive, Effect, Mode, Next, Phase, ReplyTo, Settings, Snapshot, Window,
 };
 
 impl Apply {
@@ -26,7 +26,14 @@ impl Apply {
                 state.lose_drive();
                 Stage::Away
             }
-            (Stage::FirstPoll | Stage::Poll, Step::Proceed) => Stage::Decide(Some(phase)),
+            (Stage::FirstPoll | Stage::Poll, Step::Proceed) => {
+                // A sequential controller records its task's progress itself.
+                let restarted = state.task == contract::State::Pending && phase != Phase::Stopped;
+                if self.mode == Mode::Sequential && restarted {
+                    state.task = contract::State::Running;
+                }
+                Stage::Decide(Some(phase))
+            }
             (Stage::FirstPoll | Stage::Poll, Step::PollFails) => {
                 run.say_fault(ENGINE, || "does not answer the poll".into());
                 Stage::Decide(None)
@@ -116,10 +123,10 @@ impl Apply {
             _ => return None,
         };
         match answer {
-            Answer::Accepted => run.say(ENGINE, || format!("accepts `{command}`")),
-            Answer::Refused => run.say(ENGINE, || format!("refuses `{command}`")),
-            _ if step == Step::CommandLost => run.say_fault(ENGINE, || format!("never gets `{command}`")),
-            _ => run.say_fault(ENGINE, || format!("gets `{command}`, but the reply is lost")),
+            Answer::Accepted => run.say(ENGINE, || format!("accepts the {command}")),
+            Answer::Refused => run.say(ENGINE, || format!("refuses the {command}")),
+            _ if step == Step::CommandLost => run.say_fault(ENGINE, || format!("never gets the {command}")),
+            _ => run.say_fault(ENGINE, || format!("gets the {command}, but the reply is lost")),
         }
         properties::check_command(command, state.requests.answer(command, to), run);
         state.engine = engine.unwrap_or(state.engine);

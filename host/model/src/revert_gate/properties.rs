@@ -10,7 +10,7 @@ use rollgate::revert_gate::{Action, Answer, Claim, Decision, Mode, Phase, ReplyT
 
 const STORAGE_MATCHES_ENGINE: Promise = Promise {
     name: "storage_matches_engine",
-    meaning: "a stored outcome is the engine's, and nothing runs under a stored `stopped`",
+    meaning: "a stored outcome is the engine's, and nothing runs under a stored stop",
 };
 const NO_ABANDONED_WORK: Promise =
     Promise { name: "no_abandoned_work", meaning: "the drive does not stand down from running work or an open window" };
@@ -52,7 +52,7 @@ pub fn check_departure(state: &State, run: &mut Run<Apply>) {
 
 pub fn check_command(command: Action, earlier: Option<Answer>, run: &mut Run<Apply>) {
     run.require(REFUSAL_HEARD_ONCE, earlier != Some(Answer::Refused), || {
-        format!("`{command}` is sent again after the engine refused it")
+        format!("the {command} is sent again after the engine refused it")
     });
 }
 

@@ -104,9 +104,13 @@ impl Pool {
                 return Some(Ending::Rejected);
             }
             Step::Proceed if heard => return Some(self.serve(instance, call, id, run)),
-            Step::Proceed => run.say(GATEWAY, || format!("ignores `{call}` for {id}: term {term} is unconfirmed")),
-            Step::CrashDuringCall => run.say_fault(CONTROLLER, || format!("crashes with `{call}` for {id} in flight")),
-            _ => run.say_fault(lane_of(call), || format!("`{call}` for {id} times out, and stays in flight")),
+            Step::Proceed => {
+                run.say(GATEWAY, || format!("ignores the {call} call for {id}: term {term} is unconfirmed"))
+            }
+            Step::CrashDuringCall => {
+                run.say_fault(CONTROLLER, || format!("crashes with the {call} call for {id} in flight"))
+            }
+            _ => run.say_fault(lane_of(call), || format!("the {call} call for {id} times out, and stays in flight")),
         }
         instance.in_flight[call as usize] |= heard;
         if call == Call::Register {
@@ -122,7 +126,7 @@ impl Pool {
     pub(super) fn land(&self, state: &mut State, call: Call, index: usize, run: &mut Run<Self>) -> Option<()> {
         let (id, instance) = (state::id(index), state.instances[index].as_mut()?);
         std::mem::take(&mut instance.in_flight[call as usize]).then_some(())?;
-        run.say_fault(lane_of(call), || format!("the `{call}` in flight for {id} arrives late"));
+        run.say_fault(lane_of(call), || format!("the {call} call in flight for {id} arrives late"));
         self.serve(instance, call, id, run);
         Some(())
     }
@@ -148,10 +152,10 @@ impl Pool {
             _ => None,
         };
         let Some(member) = member else {
-            run.say(GATEWAY, || format!("refuses `{call}` for {id}"));
+            run.say(GATEWAY, || format!("refuses the {call} call for {id}"));
             return Ending::Rejected;
         };
-        run.say(GATEWAY, || format!("takes `{call}`; member {id} is {member}"));
+        run.say(GATEWAY, || format!("takes the {call} call; member {id} is {member}"));
         instance.member = member;
         Ending::Done
     }

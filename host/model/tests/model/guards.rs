@@ -1,0 +1,50 @@
+//! No policy that passes a guard breaks a safety property, and each property can break once a rule is gone.
+
+use crate::plugins::properties;
+use rollgate_model::verify_guard;
+
+fn assert_holds(policy: &str) {
+    let report = verify_guard(policy, None).unwrap();
+    assert!(report.passed(), "{report}");
+}
+
+fn assert_needed(rule: &'static str, property: &str) {
+    let (policy, _) = rule.split_once('.').unwrap();
+    let report = verify_guard(policy, Some(rule)).unwrap();
+    assert!(properties(&report).contains(&property), "without {rule}: {report}");
+}
+
+#[test]
+#[ignore = "slow: run ./dev test"]
+fn the_supersession_guard_keeps_any_policy_safe() {
+    assert_holds("supersession");
+}
+
+#[test]
+#[ignore = "slow: run ./dev test"]
+fn the_rebaseline_guard_keeps_any_policy_safe() {
+    assert_holds("rebaseline");
+}
+
+#[test]
+#[ignore = "slow: run ./dev test"]
+fn the_revert_gate_guard_keeps_any_policy_safe() {
+    assert_holds("revert-gate");
+}
+
+#[test]
+#[ignore = "slow: run ./dev test"]
+fn each_supersession_property_rests_on_a_rule() {
+    assert_needed("supersession.no_open_attempt", "no_orphan_member");
+    assert_needed("supersession.absent_before_free", "capacity_kept");
+    assert_needed("supersession.admission_kept", "admitted_never_failed");
+    assert_needed("supersession.end_term_needs_cause", "no_needless_handoff");
+}
+
+#[test]
+#[ignore = "slow: run ./dev test"]
+fn the_properties_that_no_variant_breaks_rest_on_a_rule() {
+    assert_needed("rebaseline.stop_at_threshold", "stops_when_due");
+    assert_needed("rebaseline.within_budget", "budget_kept");
+    assert_needed("revert-gate.refusal_is_final", "refusal_heard_once");
+}

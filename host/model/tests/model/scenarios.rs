@@ -1,0 +1,95 @@
+//! Reading scenarios, and playing them.
+
+use crate::plugins::{ROOT, parse, plugin, shipped};
+use rollgate_model::simulate;
+
+/// A scenario, the variant that it exposes, and what that breaks with the guard off.
+const SHIPPED: [(&str, &str, &str); 8] = [
+    ("supersession-broken-spec-keeps-the-slot", "ready-first", "BROKEN recovers"),
+    ("supersession-registration-lands-late", "trusts-not-found", "BROKEN no_orphan_member"),
+    ("rebaseline-complete-node-joins", "never-rebaseline", "a phantom success"),
+    ("rebaseline-churn-nets-to-zero", "count-rebaseline", "a phantom success"),
+    ("rebaseline-churn-two-arrivals", "count-rebaseline", "a phantom success"),
+    ("rebaseline-churn-hides-a-failure", "count-rebaseline", "the failure of x is lost"),
+    ("rebaseline-early-failure-is-forgotten", "reset-every-call", "a failure is lost"),
+    ("revert-gate-stop-after-cutover", "refusal-stands-down", "BROKEN storage_matches_engine"),
+];
+
+#[test]
+fn the_built_ins_pass_every_shipped_scenario() {
+    assert_eq!(std::fs::read_dir(format!("{ROOT}/fixtures/scenarios")).unwrap().count(), SHIPPED.len());
+    for (name, ..) in SHIPPED {
+        let scenario = shipped(name);
+        let timeline = simulate(&plugin(&scenario.policy), &scenario, true).unwrap();
+        let text = timeline.to_string();
+        assert!(timeline.passed() && text.contains("SETTLED") && !text.contains("skipped"), "{text}");
+    }
+}
+
+#[test]
+#[ignore = "needs target/plugins: run ./dev test"]
+fn each_shipped_scenario_shows_its_bug() {
+    for (name, variant, harm) in SHIPPED {
+        let [off, on] = [false, true].map(|guard| simulate(&plugin(variant), &shipped(name), guard).unwrap());
+        assert!(!off.passed() && off.to_string().contains(harm), "{off}");
+        let is_safe =
+            |broken: &String| broken.contains('.') || ["recovers", "drains", "comes_to_rest"].contains(&&**broken);
+        assert!(!on.passed() && on.broken.iter().all(is_safe), "{on}");
+    }
+}
+
+#[test]
+fn a_step_that_is_not_possible_is_skipped_and_changes_nothing() {
+    let play = |steps: &str| {
+        let scenario = parse(&format!("policy: supersession\nsteps: [{steps}]")).unwrap();
+        serde_json::to_value(simulate(&plugin("supersession"), &scenario, true).unwrap()).unwrap()
+    };
+    let (with, without) = (play("tick, admit times out, tick"), play("tick, tick"));
+    assert_eq!(with["steps"][1], serde_json::json!({"step": "admit times out", "skipped": true, "events": []}));
+    assert_eq!(with["steps"][2], without["steps"][1]);
+    assert_eq!(with["broken"], serde_json::json!([]));
+}
+
+#[test]
+fn a_scenario_may_be_yaml_in_any_letter_case() {
+    let yaml = "Policy: Revert_Gate\nstart:\n  canPause: false\n  mode: Sequential\nsteps:\n- Request Stop\n- round\n";
+    let text = simulate(&plugin("revert-gate"), &parse(yaml).unwrap(), true).unwrap().to_string();
+    assert!(text.contains("sequential") && text.contains("engine: refuses the stop"), "{text}");
+}
+
+#[test]
+fn a_node_can_change_compartments() {
+    let yaml = "policy: rebaseline\nstart: {compartments: 2, nodes: [{name: x}]}\n\
+                steps: [call, x starts, x joins B, x fails, call]";
+    let timeline = simulate(&plugin("rebaseline"), &parse(yaml).unwrap(), true).unwrap();
+    assert!(timeline.passed() && timeline.to_string().contains("in B, the batch fails"), "{timeline}");
+}
+
+#[test]
+fn an_error_names_the_field() {
+    let nodes = |nodes: &str| format!("policy: rebaseline\nstart: {{nodes: [{nodes}]}}");
+    let errors = [
+        ("policy: supersession\nsteps: [tick, tick, tick, publish C]".into(), "steps[3]", "publish B"),
+        ("policy: supersession\nsteps: [[tick]]".into(), "steps[0]", ""),
+        ("policy: supersession\nstart: {spec_a: odd}".into(), "start.spec_a", "never_ready"),
+        ("policy: supersession\nstep: [tick]".into(), "step", ""),
+        ("policy: mystery".into(), "policy", "revert-gate"),
+        ("steps: [tick]".into(), "policy", "missing"),
+        ("policy: rebaseline".into(), "start.nodes", "1 to 6"),
+        (nodes("{name: x}, {name: X}"), "start.nodes[1].name", "earlier"),
+        (nodes("{name: x, status: paused}"), "start.nodes[0].status", "waiting"),
+        (nodes("{name: x, place: B}"), "start.nodes[0].place", "compartments"),
+        (nodes("{name: x}") + "\nsteps: [z fails]", "steps[0]", "x fails"),
+    ];
+    for (text, field, hint) in errors {
+        let error = parse(&text).unwrap_err();
+        assert_eq!(error.field(), field, "{error}");
+        assert!(error.to_string().starts_with(field) && error.to_string().contains(hint), "{error}");
+    }
+}
+
+#[test]
+fn a_plugin_of_another_policy_is_an_error() {
+    let error = simulate(&plugin("rebaseline"), &shipped("revert-gate-stop-after-cutover"), true).unwrap_err();
+    assert_eq!(error.to_string(), "policy: the scenario is for revert-gate, and the plugin for rebaseline");
+}
