@@ -1,0 +1,3 @@
+module rollgate.example/rollgate
+
+go 1.24

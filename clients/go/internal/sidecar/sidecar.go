@@ -1,0 +1,114 @@
+// Package sidecar runs the checkout's real `rollgate serve`, for the tests and the demo.
+package sidecar
+
+import (
+	"bufio"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"rollgate.example/rollgate"
+)
+
+// patience is generous, because a debug build on a busy machine is slow to compile a plugin.
+const patience = 2 * time.Minute
+
+// Sidecar is a running server with a store of its own.
+type Sidecar struct {
+	Address string
+	binary  string
+	dir     string
+	server  *exec.Cmd
+}
+
+// Start returns once the server listens: on a free port of loopback, unless the flags have --listen.
+func Start(flags ...string) (*Sidecar, error) {
+	binary, err := Binary()
+	if err != nil {
+		return nil, err
+	}
+	dir, err := os.MkdirTemp("", "rollgate-")
+	if err != nil {
+		return nil, err
+	}
+	if !slices.Contains(flags, "--listen") {
+		flags = append(flags, "--listen", "127.0.0.1:0")
+	}
+	s := &Sidecar{binary: binary, dir: dir}
+	s.server = s.command(append([]string{"serve"}, flags...)...)
+	log, err := s.server.StderrPipe()
+	if err == nil {
+		err = s.server.Start()
+	}
+	if err != nil {
+		os.RemoveAll(dir)
+		return nil, err
+	}
+	defer time.AfterFunc(patience, func() { s.server.Process.Kill() }).Stop()
+	var said strings.Builder
+	for lines := bufio.NewScanner(log); lines.Scan(); {
+		var line struct{ Message, Address string }
+		if json.Unmarshal(lines.Bytes(), &line) == nil && line.Message == "listening" {
+			s.Address = line.Address
+			go io.Copy(io.Discard, log) // A full pipe would block the server.
+			return s, nil
+		}
+		fmt.Fprintln(&said, lines.Text())
+	}
+	s.Stop()
+	return nil, fmt.Errorf("%s serve never listened:\n%s", binary, &said)
+}
+
+// Stop kills the server and removes its store.
+func (s *Sidecar) Stop() {
+	s.server.Process.Kill()
+	s.server.Wait()
+	os.RemoveAll(s.dir)
+}
+
+// Swap runs `rollgate swap` on a plugin of target/plugins, and waits until the server has followed.
+func (s *Sidecar) Swap(ctx context.Context, client *rollgate.Client, plugin string, flags ...string) error {
+	path, err := Plugin(plugin)
+	if err != nil {
+		return err
+	}
+	if said, err := s.command(append([]string{"swap", path}, flags...)...).CombinedOutput(); err != nil {
+		return fmt.Errorf("rollgate swap: %w\n%s", err, said)
+	}
+	wasm, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	digest := fmt.Sprintf("sha256:%x", sha256.Sum256(wasm))
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for ; ; time.Sleep(50 * time.Millisecond) {
+		status, err := client.Status(ctx)
+		if err != nil {
+			return fmt.Errorf("waiting for the sidecar to run %s: %w", plugin, err)
+		}
+		if slices.ContainsFunc(status.Policies, func(p rollgate.PolicyStatus) bool { return p.Active == digest }) {
+			return nil
+		}
+	}
+}
+
+func (s *Sidecar) command(arguments ...string) *exec.Cmd {
+	command := exec.Command(s.binary, append(arguments, "--store", filepath.Join(s.dir, "rollgate.db"))...)
+	command.Env = Environment()
+	dieWithParent(command)
+	return command
+}
+
+// Environment leaves out the developer's own store, token and limits.
+func Environment() []string {
+	return slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "ROLLGATE_") })
+}

@@ -1,0 +1,36 @@
+package rebaseline
+
+import (
+	"context"
+
+	"rollgate.example/rollgate"
+)
+
+// DefaultCompartment is the compartment that [Apply] decides.
+const DefaultCompartment = "default"
+
+// CompartmentsAnswer is the answer to several compartments, stored in one transaction.
+type CompartmentsAnswer struct {
+	// The digest of the plugin that decided.
+	Plugin       string                       `json:"plugin"`
+	Revision     uint64                       `json:"revision"`
+	Compartments map[string]CompartmentAnswer `json:"compartments"`
+}
+
+// CompartmentAnswer is one compartment's part of a [CompartmentsAnswer].
+type CompartmentAnswer struct {
+	Decision Decision `json:"decision"`
+	// In order. Hand them to [Execute].
+	Effects []Effect `json:"effects"`
+}
+
+// ApplyCompartments is [Apply] for several compartments, from one observation. Name every compartment
+// that has members. One that is left out keeps its state, a stop included.
+func ApplyCompartments(ctx context.Context, client *rollgate.Client, subject string, compartments map[string]Snapshot, options ...rollgate.ApplyOption) (*CompartmentsAnswer, error) {
+	var answer CompartmentsAnswer
+	body := map[string]any{"compartments": compartments}
+	if err := client.Apply(ctx, Policy, subject, body, &answer, options...); err != nil {
+		return nil, err
+	}
+	return &answer, nil
+}
