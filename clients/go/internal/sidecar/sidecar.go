@@ -19,7 +19,7 @@ import (
 )
 
 // patience is generous, because a debug build on a busy machine is slow to compile a plugin.
-const patience = 2 * time.Minute
+const patience = 3 * time.Minute
 
 // Sidecar is a running server with a store of its own.
 type Sidecar struct {
@@ -43,7 +43,7 @@ func Start(flags ...string) (*Sidecar, error) {
 		flags = append(flags, "--listen", "127.0.0.1:0")
 	}
 	s := &Sidecar{binary: binary, dir: dir}
-	s.server = s.command(append([]string{"serve"}, flags...)...)
+	s.server = s.command(context.Background(), append([]string{"serve"}, flags...)...)
 	log, err := s.server.StderrPipe()
 	if err == nil {
 		err = s.server.Start()
@@ -80,7 +80,7 @@ func (s *Sidecar) Swap(ctx context.Context, client *rollgate.Client, plugin stri
 	if err != nil {
 		return err
 	}
-	if said, err := s.command(append([]string{"swap", path}, flags...)...).CombinedOutput(); err != nil {
+	if said, err := s.command(ctx, append([]string{"swap", path}, flags...)...).CombinedOutput(); err != nil {
 		return fmt.Errorf("rollgate swap: %w\n%s", err, said)
 	}
 	wasm, err := os.ReadFile(path)
@@ -101,8 +101,10 @@ func (s *Sidecar) Swap(ctx context.Context, client *rollgate.Client, plugin stri
 	}
 }
 
-func (s *Sidecar) command(arguments ...string) *exec.Cmd {
-	command := exec.Command(s.binary, append(arguments, "--store", filepath.Join(s.dir, "rollgate.db"))...)
+func (s *Sidecar) command(ctx context.Context, arguments ...string) *exec.Cmd {
+	// On a busy machine, a sound plugin can miss the default deadline.
+	arguments = append(arguments, "--store", filepath.Join(s.dir, "rollgate.db"), "--deadline", patience.String())
+	command := exec.CommandContext(ctx, s.binary, arguments...)
 	command.Env = Environment()
 	dieWithParent(command)
 	return command
