@@ -5,6 +5,7 @@ set positional-arguments
 need := "source scripts/tools.sh && need"
 
 import 'host/examples/examples.just'
+import? 'clients/go/go.just'
 
 [private]
 default:
@@ -19,20 +20,36 @@ embed: guests
     scripts/builtin.sh embed
 
 # Rebuild the guests and run every test, against real servers
-test: guests
+test: test-rust test-go test-packaging
+
+test-rust: guests python-guest
     scripts/builtin.sh check
-    cargo test --locked --workspace -- --include-ignored
+    {{ need }} kubernetes openssl postgres && cargo test --locked --workspace -- --include-ignored
+
+# Package and install the host, then follow the README and the guides outside the checkout
+test-packaging: dist
+    scripts/test-packaging.sh
 
 # Check formatting and run the linters
-lint:
+lint: lint-python lint-go
     cargo fmt --all --check
     cargo clippy --locked --workspace --all-targets -- -D warnings
     cd guests && cargo fmt --all --check
-    {{ need }} wasm && cd guests && wasm cargo clippy --locked --workspace --lib --examples \
+    {{ need }} wasm && cd guests && wasm cargo clippy --locked --workspace --lib --bins --examples \
         --target wasm32-unknown-unknown --target-dir ../target/guests-lint -- -D warnings
+
+# Make an archive in target/dist/ with the binary, completions, schemas, the contract and the docs
+dist:
+    scripts/dist.sh
 
 # Measure beside OPA and native code. Takes a number of rounds, then any of: process http load apply verify
 bench *arguments: guests
     cargo build --locked --release -p rollgate-cli -p rollgate-bench
     cargo build --locked --release --manifest-path guests/Cargo.toml --bin native --target-dir target/native
     {{ need }} opa && target/release/rollgate-bench "$@"
+
+# Write schemas/ again, after a change to a policy's types
+schemas:
+    cargo build --locked --workspace --bin rollgate
+    for name in cases snapshot.supersession snapshot.rebaseline snapshot.revert-gate; do \
+        target/debug/rollgate schema ${name/./ } | python3 -m json.tool --indent 1 >schemas/$name.json; done

@@ -1,6 +1,6 @@
-//! The types of wit/retention.wit, and the macro that exports a decision function.
+//! The types of retention.wit, and the macro that exports a decision function.
 
-wit_bindgen::generate!({ world: "retention-policy", pub_export_macro: true });
+wit_bindgen::generate!({ path: "retention.wit", world: "retention-policy", pub_export_macro: true });
 
 pub use exports::acme::backups::retention::*;
 

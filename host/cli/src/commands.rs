@@ -8,9 +8,11 @@ mod options;
 mod replay;
 mod schema;
 mod serve;
+mod simulate;
 mod status;
 mod swap;
 mod test;
+mod verify;
 
 use crate::output::{self, Output, USAGE};
 use clap::{CommandFactory, Parser, Subcommand};
@@ -61,6 +63,10 @@ enum Command {
     Status(status::Status),
     /// Run the recorded snapshots through a plugin and show what would differ
     Replay(replay::Replay),
+    /// Check a plugin against every order of events
+    Verify(verify::Verify),
+    /// Play one order of events and show its timeline
+    Simulate(simulate::Simulate),
     /// Write a plugin project to start from
     New(new::New),
     /// Print a JSON Schema, or the sidecar's OpenAPI document
@@ -85,6 +91,8 @@ pub fn run(catalog: Catalog) -> ExitCode {
         Command::Promote(command) => command.run(context),
         Command::Status(command) => command.run(context),
         Command::Replay(command) => command.run(context),
+        Command::Verify(command) => command.run(context),
+        Command::Simulate(command) => command.run(context),
         Command::New(command) => command.run(context),
         Command::Schema(command) => command.run(context),
         Command::Completions { shell } => completions(shell),

@@ -1,4 +1,4 @@
-//! Reading what a user names: plugins, settings, inputs and case files.
+//! The files that a user names: plugins, settings, inputs and case files.
 
 use anyhow::{Context, Result, bail, ensure};
 use rollgate::Tunable;
@@ -25,6 +25,10 @@ pub fn read_plugin(path: &Path, max_bytes: u64) -> Result<Vec<u8>> {
         bail!(Failure::new(Kind::Fault, message));
     }
     Ok(wasm)
+}
+
+pub fn write(path: &Path, text: String) -> Result<()> {
+    std::fs::write(path, text).with_context(|| format!("cannot write {}", path.display()))
 }
 
 pub fn parse_tunable(text: &str) -> Result<Tunable> {

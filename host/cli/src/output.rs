@@ -69,8 +69,12 @@ pub fn note(text: impl Display) {
     let _ = writeln!(io::stderr(), "rollgate: {}", plain(text));
 }
 
-pub const FOUND_SOMETHING: u8 = 1;
 pub const USAGE: u8 = 2;
+
+/// Exit 1 means that a check ran and found something.
+pub fn verdict(passed: bool) -> ExitCode {
+    ExitCode::from(u8::from(!passed))
+}
 
 pub fn exit_code(failure: &Failure) -> ExitCode {
     ExitCode::from(match failure.kind {

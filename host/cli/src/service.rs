@@ -11,6 +11,7 @@ mod reviews;
 pub mod sidecar;
 pub mod status;
 pub mod subjects;
+mod verdicts;
 
 use crate::store::{Store, Version, lock};
 use rollgate::Sandbox;

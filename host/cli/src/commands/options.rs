@@ -105,6 +105,16 @@ impl Context {
         Ok(self.catalog.load(sandbox, &self.read_plugin(path)?).map_err(Failure::from)?)
     }
 
+    /// The built-in plugin for a policy's name, and else a file.
+    pub fn load_named(&self, sandbox: &Sandbox, name: &Path) -> Result<AnyPlugin> {
+        let text = name.to_string_lossy();
+        match self.catalog.policies().iter().find(|policy| policy.name == text) {
+            Some(&policy) => self.load_as(sandbox, policy, None),
+            None if name.exists() || text.contains(['.', '/']) => self.load(sandbox, name),
+            None => self.load_as(sandbox, self.policy(&text)?, None),
+        }
+    }
+
     /// A plugin that must be of `policy`, or the built-in one.
     pub fn load_as(&self, sandbox: &Sandbox, policy: AnyPolicy, path: Option<&Path>) -> Result<AnyPlugin> {
         let wasm = path.map(|path| self.read_plugin(path)).transpose()?;

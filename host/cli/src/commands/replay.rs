@@ -1,6 +1,6 @@
 use super::options::{Context, StoreOption, Tunables};
 use crate::output::render::brief;
-use crate::output::{FOUND_SOMETHING, Style, plain};
+use crate::output::{Style, plain, verdict};
 use crate::store::{Filter, Missing, Order};
 use anyhow::Result;
 use rollgate::input::Document;
@@ -69,7 +69,7 @@ impl Replay {
         out.either(&summary, || {
             plain(format!("{replayed} replayed, {differing} would differ, {failed} of them with no decision"))
         })?;
-        Ok(ExitCode::from(if differing > 0 { FOUND_SOMETHING } else { 0 }))
+        Ok(verdict(differing == 0))
     }
 }
 

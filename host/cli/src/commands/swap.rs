@@ -1,6 +1,6 @@
 use super::options::{Context, StoreOption, Tunables};
 use crate::files::CaseFiles;
-use crate::output::{FOUND_SOMETHING, Style, note, plain};
+use crate::output::{self, Style, note, plain};
 use crate::service::admission::{self, Candidate, Passed};
 use crate::service::changes::{self, Changed};
 use crate::store::{EntryKind, Filter, Missing, Order};
@@ -49,7 +49,7 @@ impl Swap {
                 let lines: Vec<_> = refusal.lines().map(plain).collect();
                 format!("{}  {}\nNothing was changed.", out.paint(Style::Bad, "refused"), lines.join("\n  "))
             })?;
-            Ok(ExitCode::from(FOUND_SOMETHING))
+            Ok(output::verdict(false))
         };
         let wasm = match context.read_plugin(&self.wasm) {
             Err(too_large) if too_large.is::<Failure>() => return refuse(too_large.to_string()),
@@ -71,8 +71,9 @@ impl Swap {
         let host =
             context.host(sandbox, self.store.open(if self.dry_run { Missing::TreatAsEmpty } else { Missing::Create })?);
         let source = self.wasm.file_name().unwrap_or_default().to_string_lossy().into();
-        let candidate = Candidate { plugin, wasm: &wasm, source, cases: &cases, allow_stall: self.allow_stall };
-        let Passed { admitted, report } = match admission::examine(&host, candidate)? {
+        let Self { allow_stall, dry_run, .. } = self;
+        let candidate = Candidate { plugin, wasm: &wasm, source, cases: &cases, allow_stall, dry_run };
+        let Passed { admitted, report, verdict } = match admission::examine(&host, candidate)? {
             Ok(passed) => passed,
             Err(refusal) => return refuse(refusal),
         };
@@ -86,6 +87,7 @@ impl Swap {
             "admitted": true, "changed": changed.is_some(), "policy": policy, "plugin": digest, "shadow": self.shadow,
             "message": message, "allowed_stalls": admitted.version.allowed_stalls,
             "snapshots": report.snapshots, "cases": report.cases, "differences": report.differences,
+            "verify": verdict.as_ref().map(|it| json!({"states": it.report.states, "cached": it.cached})),
         });
         out.either(&data, || {
             let differing: u64 = report.differences.iter().map(|difference| difference.count).sum();
@@ -98,6 +100,10 @@ impl Swap {
                 ),
             ];
             lines.extend(report.differences.iter().map(|difference| format!("    {}", plain(difference))));
+            lines.extend(verdict.iter().map(|it| {
+                let when = if it.cached { " on an earlier swap" } else { "" };
+                format!("  verify searched {} states{when}", it.report.states)
+            }));
             lines.push(plain(message));
             lines.join("\n")
         })?;

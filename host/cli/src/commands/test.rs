@@ -1,6 +1,6 @@
 use super::options::{Context, Tunables};
 use crate::files::CaseFiles;
-use crate::output::{FOUND_SOMETHING, Output, Style, USAGE, plain};
+use crate::output::{Output, Style, USAGE, plain, verdict};
 use anyhow::{Result, ensure};
 use rollgate::cases::{Case, Finding};
 use std::collections::HashMap;
@@ -65,13 +65,7 @@ impl Test {
             if self.plugin.is_some() { " of this plugin's policy" } else { "" }
         );
         out.text(format!("{passed} passed, {failed} failed"))?;
-        Ok(ExitCode::from(if malformed > 0 {
-            USAGE
-        } else if failed > 0 {
-            FOUND_SOMETHING
-        } else {
-            0
-        }))
+        Ok(if malformed > 0 { ExitCode::from(USAGE) } else { verdict(failed == 0) })
     }
 }
 

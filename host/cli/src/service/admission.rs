@@ -2,6 +2,7 @@
 
 use super::Host;
 use super::changes::Admitted;
+use super::verdicts::{self, Verdict};
 use crate::store::{Filter, Order, Version, now, timestamp};
 use bytes::Bytes;
 use indexmap::IndexSet;
@@ -20,16 +21,20 @@ pub struct Candidate<'a> {
     pub source: String,
     pub cases: &'a [Case],
     pub allow_stall: bool,
+    /// Write nothing, not even to the cache of verdicts.
+    pub dry_run: bool,
 }
 
 pub struct Passed<'a> {
     pub admitted: Admitted<'a>,
     pub report: Report,
+    /// None if the policy has no world.
+    pub verdict: Option<Verdict>,
 }
 
 /// The inner error is the gate's refusal. The outer one means that it could not be asked.
 pub fn examine<'a>(host: &Host, candidate: Candidate<'a>) -> Result<Result<Passed<'a>, String>, Failure> {
-    let Candidate { plugin, wasm, source, cases, allow_stall } = candidate;
+    let Candidate { plugin, wasm, source, cases, allow_stall, dry_run } = candidate;
     let policy = plugin.policy();
     // An active plugin that will not load must not stand in the way of its own replacement.
     let roster = host.store.roster(policy.name)?;
@@ -40,11 +45,14 @@ pub fn examine<'a>(host: &Host, candidate: Candidate<'a>) -> Result<Result<Passe
         Ok(report) => report,
         Err(refusal) => return Ok(Err(refusal.to_string())),
     };
-    let _ = allow_stall;
-    let allowed_stalls = Vec::new();
+    let verdict = verdicts::find(&host.store, &plugin, !dry_run)?;
+    let allowed_stalls = match verdict.as_ref().map(|verdict| verdict.judge(allow_stall)).transpose() {
+        Ok(overridden) => overridden.unwrap_or_default(),
+        Err(refusal) => return Ok(Err(refusal)),
+    };
     let (digest, tunables) = (plugin.digest().into(), plugin.tunables().into());
     let version = Version { digest, tunables, source, admitted_at: timestamp(now()), allowed_stalls };
-    Ok(Ok(Passed { admitted: Admitted { policy, version, wasm }, report }))
+    Ok(Ok(Passed { admitted: Admitted { policy, version, wasm }, report, verdict }))
 }
 
 fn recent_snapshots(host: &Host, policy: &str) -> Result<IndexSet<Bytes>, Failure> {

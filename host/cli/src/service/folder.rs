@@ -142,7 +142,8 @@ impl Folder {
                 Err(fault) => Err(fault.to_string()),
                 Ok(plugin) => {
                     let (plugin, cases) = (plugin.with_tunables(tunables), &self.cases);
-                    let candidate = Candidate { plugin, wasm: &wasm, source: name.into(), cases, allow_stall: false };
+                    let (wasm, source) = (&wasm, name.into());
+                    let candidate = Candidate { plugin, wasm, source, cases, allow_stall: false, dry_run: false };
                     match admission::examine(host, candidate)? {
                         Ok(passed) => {
                             changes::install(&host.store, &passed.admitted, false, Some(&accepted))?;

@@ -5,6 +5,8 @@ mod eval;
 mod folder;
 mod harness;
 mod live;
+mod released;
 mod replicas;
 mod serve;
 mod swap;
+mod verify;

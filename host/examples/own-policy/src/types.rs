@@ -1,4 +1,4 @@
-//! The types of guests/retention/wit/retention.wit, field for field and in its order.
+//! The types of guests/retention/retention.wit, field for field and in its order.
 //! Wasmtime checks them against every component that is loaded.
 
 use rollgate::Tunable;

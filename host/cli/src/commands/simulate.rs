@@ -1,0 +1,65 @@
+use super::options::{Context, Tunables};
+use crate::files;
+use crate::output::verdict;
+use anyhow::{Result, ensure};
+use rollgate::json::{Failure, Kind};
+use rollgate_model::{Scenario, ScenarioError, Timeline};
+use serde_json::json;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+pub struct Simulate {
+    scenario: PathBuf,
+    /// A component, or the policy's name for the built-in one. Give it twice to compare two
+    #[arg(long, value_name = "WASM|POLICY")]
+    plugin: Vec<PathBuf>,
+    /// Let every decision through, to show what the guard prevents
+    #[arg(long)]
+    no_guard: bool,
+    /// Also write the timelines, side by side, as one self-contained page
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    #[command(flatten)]
+    tunables: Tunables,
+}
+
+impl Simulate {
+    pub fn run(mut self, context: &Context) -> Result<ExitCode> {
+        let (scenario, sandbox) = (read(&self.scenario)?, context.sandbox()?);
+        if self.plugin.is_empty() {
+            self.plugin.push(scenario.policy.clone().into());
+        }
+        let mut timelines = Vec::new();
+        for path in &self.plugin {
+            let plugin = self.tunables.give(context.load_named(&sandbox, path)?)?;
+            let mut timeline = rollgate_model::simulate(&plugin, &scenario, !self.no_guard).map_err(malformed)?;
+            if *path != Path::new(&scenario.policy) {
+                timeline.label = path.file_name().unwrap_or_default().to_string_lossy().into();
+            }
+            timelines.push(timeline);
+        }
+        if let Some(path) = &self.html {
+            files::write(path, rollgate_model::html(&timelines))?;
+        }
+        for (index, timeline) in timelines.iter().enumerate() {
+            let mut data = json!(timeline);
+            data["passed"] = timeline.passed().into();
+            context.out.either(&data, || format!("{}{timeline}", if index == 0 { "" } else { "\n" }))?;
+        }
+        Ok(verdict(timelines.iter().all(Timeline::passed)))
+    }
+}
+
+fn read(path: &Path) -> Result<Scenario> {
+    let mut documents = files::documents(Some(path))?;
+    let not_one = || Failure::new(Kind::Malformed, "the file must hold one scenario").at("");
+    let document = documents.next().ok_or_else(not_one)?.map_err(Failure::from)?;
+    let scenario = Scenario::parse(&document).map_err(malformed)?;
+    ensure!(documents.next().is_none(), not_one());
+    Ok(scenario)
+}
+
+fn malformed(error: ScenarioError) -> Failure {
+    Failure::new(Kind::Malformed, error.to_string()).at(error.field())
+}

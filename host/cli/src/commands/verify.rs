@@ -1,0 +1,67 @@
+use super::options::{Context, Tunables};
+use crate::files;
+use crate::output::{note, verdict};
+use anyhow::{Context as _, Result};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use indicatif::{ProgressBar, ProgressStyle};
+use rollgate_model::{Options, Preset, Progress};
+use serde_json::json;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+pub struct Verify {
+    /// A component, or a policy's name for its built-in one
+    #[arg(value_name = "WASM|POLICY")]
+    plugin: PathBuf,
+    /// Let every decision through, to show what the guard prevents
+    #[arg(long)]
+    no_guard: bool,
+    /// How far to search: `gate` is what `swap` runs, and `deep` takes minutes
+    #[arg(long, default_value = "standard", value_parser = presets())]
+    preset: Preset,
+    /// Give up after this long. A search cut short is no pass
+    #[arg(long, value_name = "TIME")]
+    time_limit: Option<humantime::Duration>,
+    /// Write the gravest finding as a scenario for `simulate`
+    #[arg(long, value_name = "FILE")]
+    save: Option<PathBuf>,
+    #[command(flatten)]
+    tunables: Tunables,
+}
+
+fn presets() -> impl TypedValueParser<Value = Preset> {
+    PossibleValuesParser::new(["gate", "standard", "deep"]).try_map(|name| serde_json::from_value(name.into()))
+}
+
+impl Verify {
+    pub fn run(self, context: &Context) -> Result<ExitCode> {
+        let plugin = self.tunables.give(context.load_named(&context.sandbox()?, &self.plugin)?)?;
+        let mut options = Options::default();
+        options.preset = self.preset;
+        options.guard = !self.no_guard;
+        options.time_limit = self.time_limit.map(Into::into);
+
+        // It draws only if standard error is a terminal.
+        let bar = ProgressBar::no_length()
+            .with_style(ProgressStyle::with_template("{bar:30} {pos}/{len} configurations, {msg} states, {elapsed}")?);
+        let report =
+            rollgate_model::verify(&plugin, &options, |Progress { configuration, configurations, states, .. }| {
+                bar.set_length(configurations as u64);
+                bar.set_position(configuration as u64 - 1);
+                bar.set_message(states.to_string());
+            });
+        bar.finish_and_clear();
+        let report = report.with_context(|| format!("{} has no world to verify it in", plugin.policy().name))?;
+
+        let mut data = json!(report);
+        data["passed"] = report.passed().into();
+        context.out.either(&data, || report.to_string())?;
+        match (&self.save, report.findings.first()) {
+            (Some(path), Some(finding)) => files::write(path, format!("{:#}\n", json!(finding.scenario)))?,
+            (Some(path), None) => note(format!("there is no finding, so {} was not written", path.display())),
+            (None, _) => {}
+        }
+        Ok(verdict(report.passed()))
+    }
+}

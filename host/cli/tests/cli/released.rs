@@ -1,0 +1,33 @@
+//! What earlier releases published or stored.
+
+use crate::harness::*;
+
+#[test]
+fn the_committed_schemas_are_current() {
+    let desk = Desk::new();
+    let files: Vec<_> = std::fs::read_dir(project("schemas")).unwrap().map(|file| file.unwrap().path()).collect();
+    assert_eq!(files.len(), 4);
+    for path in files {
+        let name = path.file_name().unwrap().to_str().unwrap();
+        let arguments = name.trim_end_matches(".json").replace('.', " ");
+        let committed: serde_json::Value = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
+        assert!(desk.run(&format!("rollgate schema {arguments}")).json(0) == committed, "{name}: run ./dev schemas");
+    }
+}
+
+/// The file was written by the commands in fixtures/stores/README.md, and must never be made again.
+#[test]
+fn a_store_of_format_1_opens_whole() {
+    let desk = Desk::new();
+    desk.run("cp $F/stores/format-1.db rollgate.db").exits(0);
+    let log = desk.run("rollgate log").lines(0);
+    assert_eq!(column(&log, "/kind"), "swap shadow apply apply apply apply");
+    assert_eq!(desk.status()["shadow"]["source"], "skip-outranks-revert.wasm");
+
+    // The plugin, its setting and the count of ticks all come from the store.
+    let next = desk.run("sed -n 6p $F/streams/supersession.jsonl | rollgate apply supersession --subject s").json(0);
+    assert_eq!([&next["plugin"], &next["decision"]["verdicts"][0]["action"]], [&log[0]["plugin"], &"fail".into()]);
+    let rest = desk.run("tail -n +4 $F/streams/rebaseline.jsonl | rollgate apply rebaseline --subject s").lines(0);
+    let whole = desk.run("rollgate apply rebaseline $F/streams/rebaseline.jsonl --subject afresh").lines(0);
+    assert_eq!(rest, whole[3..]);
+}
