@@ -60,11 +60,6 @@ func (s *stage) until(ctx context.Context, done func() bool) error {
 		}
 		if decision != nil {
 			s.reasons = append(s.reasons, decision.Reason)
-			for _, verdict := range decision.Verdicts {
-				if verdict.Action == supersession.ActionWait {
-					s.log.Printf("%s waits: %s", verdict.ID, verdict.Reason)
-				}
-			}
 		}
 		for _, it := range s.instances {
 			member := s.gateway.member(ctx, it.ID)

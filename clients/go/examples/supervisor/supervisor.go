@@ -37,6 +37,11 @@ func (s *supervisor) tick(ctx context.Context) (*supersession.Decision, error) {
 	if err != nil {
 		return nil, err
 	}
+	for _, verdict := range answer.Decision.Verdicts {
+		if verdict.Action == supersession.ActionWait {
+			s.log.Printf("%s waits: %s", verdict.ID, verdict.Reason)
+		}
+	}
 	err = supersession.Execute(answer.Effects, func(effect supersession.Effect) error {
 		return s.perform(ctx, effect)
 	})
