@@ -41,6 +41,8 @@ pub use report::{Finding, Kind, Property, Report};
 pub use scenario::{Scenario, ScenarioError};
 pub use simulate::simulate;
 pub use timeline::Timeline;
+#[doc(hidden)]
+pub use verify::verify_native;
 pub use verify::{gate_check, verify};
 
 /// Rises whenever the same plugin could get another report: a change to a world, a property, a preset

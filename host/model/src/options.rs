@@ -36,6 +36,13 @@ pub struct Options {
     pub max_states: usize,
 }
 
+impl Options {
+    /// What the swap gate runs.
+    pub fn gate() -> Self {
+        Self { preset: Preset::Gate, time_limit: Some(Duration::from_secs(60)), ..Self::default() }
+    }
+}
+
 impl Default for Options {
     fn default() -> Self {
         Self { preset: Preset::default(), guard: true, time_limit: None, max_states: 8_000_000 }

@@ -15,9 +15,13 @@ const ALWAYS_DECIDES: &str = "always_decides";
 /// Every decision that some policy could get past the guard.
 pub type Adversary<W> = Box<dyn Fn(&Snapshot<W>) -> Vec<Decision<W>>>;
 
+/// A policy that is not a component.
+pub type Native<P> = Box<dyn Fn(&<P as Policy>::Snapshot) -> <P as Policy>::Decision>;
+
 pub enum Decider<W: World> {
     Guarded(Plugin<W::Policy>),
     Unguarded(Plugin<W::Policy>),
+    Native(Native<W::Policy>),
     Adversary(Adversary<W>),
 }
 
@@ -49,6 +53,7 @@ impl<W: World> Decider<W> {
         };
         let answer = match self {
             Self::Adversary(decisions) => return decisions(snapshot).into_iter().map(unguarded).collect(),
+            Self::Native(decide) => unguarded(decide(snapshot)),
             Self::Unguarded(plugin) => match plugin.ask(snapshot) {
                 Ok(Ok(decision)) => unguarded(decision),
                 Ok(Err(invalid)) => Answer::none(invalid.into()),

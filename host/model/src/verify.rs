@@ -1,15 +1,16 @@
 //! Searches every configuration of a preset, and gathers the findings.
 
 use crate::graph::{Graph, Path, Weather};
-use crate::oracle::Decider;
+use crate::oracle::{Decider, Native};
 use crate::player::Player;
 use crate::run::{Breach, Run};
 use crate::world::World;
-use crate::{Finding, Kind, Options, Preset, Progress, Report, script};
+use crate::{Finding, Kind, Options, Progress, Report, script};
+use rollgate::Policy;
 use rollgate::json::AnyPlugin;
-use std::time::{Duration, Instant};
+use std::any::Any;
+use std::time::Instant;
 
-const GATE_TIME_LIMIT: Duration = Duration::from_secs(60);
 /// A remembered snapshot takes about as much memory as this many states.
 const STATES_PER_SNAPSHOT: usize = 32;
 /// Configurations share many snapshots, but beyond this number memory matters more.
@@ -27,14 +28,22 @@ pub fn verify(plugin: &AnyPlugin, options: &Options, mut progress: impl FnMut(Pr
     })
 }
 
-/// The check for [`rollgate::swap::Gate::check`]: [`Preset::Gate`] with the guard on. The error is the report.
+/// The check for [`rollgate::swap::Gate::check`]: [`verify`] with [`Options::gate`]. The error is the report.
 /// A policy with no world passes.
 pub fn gate_check(plugin: &AnyPlugin) -> Result<(), String> {
-    let options = Options { preset: Preset::Gate, time_limit: Some(GATE_TIME_LIMIT), ..Options::default() };
-    match verify(plugin, &options, |_| {}) {
+    match verify(plugin, &Options::gate(), |_| {}) {
         Some(report) if !report.passed() => Err(report.to_string()),
         _ => Ok(()),
     }
+}
+
+/// For this crate's tests, and no part of its API: the gate's preset on a function, with no guard.
+pub fn verify_native<P: Policy>(decide: Native<P>) -> Option<Report> {
+    let options = Options { guard: false, time_limit: None, ..Options::gate() };
+    let decide: Box<dyn Any> = Box::new(decide);
+    in_world_of!(P::NAME, W => {
+        search(W::configurations(options.preset), Decider::Native(*decide.downcast().ok()?), &options, &mut |_| {})
+    })
 }
 
 pub fn search<W: World>(

@@ -1,7 +1,9 @@
 //! The checker and the simulator, against real components.
 
+mod freedoms;
 mod guards;
 mod limits;
+mod mistakes;
 mod page;
 mod plugins;
 mod scenarios;

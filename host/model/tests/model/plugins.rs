@@ -2,8 +2,8 @@
 
 use rollgate::input::{Document, Documents};
 use rollgate::json::{AnyPlugin, Catalog};
-use rollgate::{Sandbox, Tunable};
-use rollgate_model::{Options, Preset, Report, Scenario, ScenarioError, verify};
+use rollgate::{Plugin, Policy, Sandbox, Tunable};
+use rollgate_model::{Options, Preset, Report, Scenario, ScenarioError, verify, verify_native};
 use std::collections::HashMap;
 use std::sync::{LazyLock, Mutex};
 
@@ -34,6 +34,16 @@ pub fn options(preset: Preset, guard: bool) -> Options {
 
 pub fn report(plugin: &AnyPlugin, preset: Preset, guard: bool) -> Report {
     verify(plugin, &options(preset, guard), |_| {}).unwrap()
+}
+
+/// A built-in policy as a function.
+pub type Builtin<'a, P> = &'a dyn Fn(&<P as Policy>::Snapshot) -> <P as Policy>::Decision;
+
+/// The unguarded report on a policy that is written over the built-in one.
+pub fn report_over_builtin<P: Policy>(decide: impl Fn(&P::Snapshot, Builtin<P>) -> P::Decision + 'static) -> Report {
+    let builtin: Plugin<P> = plugin(P::NAME).downcast().unwrap().without_deadline();
+    let builtin = move |snapshot: &P::Snapshot| builtin.ask(snapshot).unwrap().unwrap();
+    verify_native::<P>(Box::new(move |snapshot| decide(snapshot, &builtin))).unwrap()
 }
 
 pub fn properties(report: &Report) -> Vec<&str> {
