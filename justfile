@@ -5,7 +5,7 @@ set positional-arguments
 need := "source scripts/tools.sh && need"
 
 import 'host/examples/examples.just'
-import? 'clients/go/go.just'
+import 'clients/go/go.just'
 
 [private]
 default:
