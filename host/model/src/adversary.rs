@@ -20,7 +20,7 @@ type Passes<'a, W> = &'a dyn Fn(&Decision<W>) -> bool;
 pub fn verify_guard(policy: &str, without: Option<&'static str>) -> Option<Report> {
     Some(match policy {
         "supersession" => against(Pool::with_faults(3), supersession::decisions, without),
-        "revert-gate" => against({ let v: Vec<u8> = std::env::var("TMP_B").unwrap_or("1 1 12".into()).split(" ").map(|x| x.parse().unwrap()).collect(); Apply::every_kind(v[0], v[1]).into_iter().take(v[2].into()).collect() }, revert_gate::decisions, without),
+        "revert-gate" => against(Apply::every_kind(1, 1), revert_gate::decisions, without),
         "rebaseline" => {
             let worlds = vec![Rollout::new(2, Events::Retries, 1, 2), Rollout::new(2, Events::All, 2, 1)];
             against(worlds, rebaseline::decisions, without)

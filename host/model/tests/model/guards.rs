@@ -5,7 +5,6 @@ use rollgate_model::verify_guard;
 
 fn assert_holds(policy: &str) {
     let report = verify_guard(policy, None).unwrap();
-    println!("{report}");
     assert!(report.passed(), "{report}");
 }
 
