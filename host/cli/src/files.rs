@@ -1,5 +1,6 @@
 //! The files that a user names: plugins, settings, inputs and case files.
 
+use crate::output::note;
 use anyhow::{Context, Result, bail, ensure};
 use rollgate::Tunable;
 use rollgate::cases::Case;
@@ -117,6 +118,7 @@ impl CaseFiles {
 
     /// For a gate, which must not pass because a case could not be read or names no policy.
     pub fn all_sound(self, catalog: &rollgate::json::Catalog) -> Result<Vec<Case>> {
+        self.skipped.iter().for_each(|path| note(format!("not a case file: {}", path.display())));
         let sound = self.cases.into_iter().map(|(place, case)| {
             let case = case.with_context(|| place.clone())?;
             ensure!(catalog.find(&case.policy).is_some(), "{place}: policy: there is no policy {:?}", case.policy);

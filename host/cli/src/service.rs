@@ -16,7 +16,7 @@ mod verdicts;
 use crate::store::{Store, Version, lock};
 use rollgate::Sandbox;
 use rollgate::json::{AnyPlugin, AnyPolicy, Catalog, Failure};
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::sync::Mutex;
 
 /// Compiled plugins kept for each policy, so that a rollback need not compile. Each holds a file descriptor.
@@ -27,23 +27,26 @@ pub struct Host {
     pub catalog: Catalog,
     pub sandbox: Sandbox,
     pub store: Store,
+    /// By policy. Hashing a plugin takes longer than calling it.
+    builtin_digests: HashMap<&'static str, String>,
     /// Most recently used first.
     compiled: Mutex<VecDeque<AnyPlugin>>,
 }
 
 impl Host {
     pub fn new(catalog: Catalog, sandbox: Sandbox, store: Store) -> Self {
-        Self { catalog, sandbox, store, compiled: Mutex::default() }
+        let builtin_digests = catalog.policies().iter().map(|&it| (it.name, digest_of(it, None))).collect();
+        Self { catalog, sandbox, store, builtin_digests, compiled: Mutex::default() }
     }
 
     /// A stored version, or the built-in plugin for `None`.
     pub fn plugin(&self, policy: AnyPolicy, version: Option<&Version>) -> Result<AnyPlugin, Failure> {
-        let digest = digest_of(policy, version);
+        let digest = version.map_or(&self.builtin_digests[policy.name], |version| &version.digest);
         let is_it = |plugin: &AnyPlugin| plugin.digest() == digest && plugin.policy().name == policy.name;
         let known = lock(&self.compiled).iter().find(|plugin| is_it(plugin)).cloned();
         let plugin = match (known, version) {
             (Some(plugin), _) => plugin,
-            (None, Some(_)) => policy.load(&self.sandbox, &self.store.wasm(policy.name, &digest)?)?,
+            (None, Some(_)) => policy.load(&self.sandbox, &self.store.wasm(policy.name, digest)?)?,
             (None, None) => policy.load(&self.sandbox, policy.builtin)?,
         };
         let mut compiled = lock(&self.compiled);

@@ -106,8 +106,8 @@ impl Store {
     /// One durable transaction.
     fn write<T>(&self, write: impl FnOnce(&mut dyn Sql) -> Result<T>) -> Result<T> {
         let _turn = self.writer.as_ref().map(lock);
-        let (mut connection, ()) = self.connected(|sql| sql.batch(self.engine.begin()))?;
-        let result = write(&mut *connection).and_then(|value| connection.batch("COMMIT").map(|()| value));
+        let (mut connection, _) = self.connected(|sql| sql.execute(self.engine.begin(), &[]))?;
+        let result = write(&mut *connection).and_then(|value| connection.execute("COMMIT", &[]).map(|_| value));
         // After any other error the connection is dropped, which rolls back too.
         if result.is_ok() || matches!(result, Err(StoreError::Conflict)) && connection.batch("ROLLBACK").is_ok() {
             self.release(connection);

@@ -45,9 +45,7 @@ impl<W: World> Graph<W> {
         let parents = vec![None; states.len()];
         let mut graph =
             Self { states, parents, calm_edges: vec![], open_ended: vec![], breaches: vec![], cut_short: None };
-        // Of traces that are equally short, the plainest has its events between the controller's rounds.
-        let mut steps = world.steps();
-        steps.sort_by_key(|&step| step == W::PROCEED);
+        let steps = world.steps();
         let mut from = 0;
         while let Some(&state) = graph.states.get_index(from as usize) {
             if let Some(reason) = limit(graph.len(), run.oracle.snapshots()) {

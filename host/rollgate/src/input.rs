@@ -12,7 +12,7 @@ mod reader;
 mod tolerant;
 mod yaml;
 
-pub(crate) use reader::{Cursor, Reader, same_name};
+pub(crate) use reader::{Cursor, Reader, near_name, same_name};
 pub(crate) use tolerant::Raw;
 
 use serde::de::DeserializeOwned;
@@ -43,6 +43,8 @@ pub struct Malformed(Box<Place>);
 struct Place {
     field: String,
     problem: String,
+    /// Of a syntax error.
+    byte: Option<usize>,
 }
 
 impl Malformed {
@@ -52,7 +54,26 @@ impl Malformed {
     }
 
     pub(crate) fn new(problem: impl Into<String>) -> Self {
-        Self(Box::new(Place { field: String::new(), problem: problem.into() }))
+        Self(Box::new(Place { field: String::new(), problem: problem.into(), byte: None }))
+    }
+
+    /// `byte` counts from the reader's latest shortcut.
+    fn syntax(problem: impl std::fmt::Display, byte: usize) -> Self {
+        let mut error = Self::new(format!("not valid JSON: {problem}"));
+        error.0.byte = Some(byte);
+        error
+    }
+
+    /// Says where in `json` a syntax error is.
+    fn located(mut self, json: &[u8], skipped: usize) -> Self {
+        if let Some(byte) = self.0.byte.take().map(|byte| skipped + byte) {
+            self.0.problem += &format!(", at byte {byte} of the document");
+            let breaks = json.iter().take(byte).filter(|&&byte| byte == b'\n').count();
+            if breaks > 0 {
+                self.0.problem += &format!(", on its line {}", breaks + 1);
+            }
+        }
+        self
     }
 
     /// The same error, seen from the parent of `step`, which is a key or an `[index]`.

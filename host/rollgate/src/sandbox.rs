@@ -17,6 +17,8 @@ use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig};
 /// How often a running plugin looks at the clock.
 const TICK: Duration = Duration::from_millis(10);
 const WASM_STACK: usize = 512 << 10;
+/// So much of a slot's memory is wiped in place and not faulted in again: enough for 100,000 nodes.
+const KEEP_RESIDENT: usize = 8 << 20;
 
 /// Runs plugins within [`Limits`]. Make one for the process and clone it: each reserves address
 /// space for all its slots, and has a timer thread.
@@ -74,7 +76,7 @@ fn configure(limits: &Limits) -> Config {
         .max_memory_size(memory);
     // Keeping pages pays only if the kernel can say which of them a call has dirtied.
     if PoolingAllocationConfig::is_pagemap_scan_available() {
-        pool.linear_memory_keep_resident(1 << 20).table_keep_resident(64 << 10).pagemap_scan(Enabled::Auto);
+        pool.linear_memory_keep_resident(KEEP_RESIDENT).table_keep_resident(64 << 10).pagemap_scan(Enabled::Auto);
     }
 
     let mut config = Config::new();

@@ -55,8 +55,14 @@ impl Apply {
 /// With the plugin that is active now, so that a long stream follows a swap as a server does.
 fn apply(host: &Host, policy: AnyPolicy, request: &Request) -> Result<Stored, Failure> {
     let lineup = host.store.roster(policy.name)?.lineup;
-    subjects::apply(&host.store, &host.plugin(policy, lineup.active())?, request).inspect_err(|failure| {
-        match changes::strike(host, policy, &lineup, failure.recalled().unwrap_or_default(), failure) {
+    let plugin = host.plugin(policy, lineup.active())?;
+    subjects::apply(&host.store, &plugin, request).inspect_err(|failure| {
+        let snapshot = failure.recalled().unwrap_or_default();
+        let entry = subjects::failed_call(&plugin, request.subject, snapshot.to_vec().into(), failure);
+        if let Some(Err(error)) = entry.map(|entry| host.store.record(&[entry])) {
+            note(format!("cannot record the failure: {error}"));
+        }
+        match changes::strike(host, policy, &lineup, snapshot, failure) {
             Ok(None) => {}
             Ok(Some(rollback)) => note(rollback.message),
             Err(error) => note(format!("cannot count a strike against the plugin: {error}")),

@@ -1,6 +1,6 @@
 use super::options::{Context, StoreOption, Tunables};
 use crate::output::render::brief;
-use crate::output::{Style, plain, verdict};
+use crate::output::{Style, note, plain, verdict};
 use crate::store::{Filter, Missing, Order};
 use anyhow::Result;
 use rollgate::input::Document;
@@ -63,6 +63,9 @@ impl Replay {
                     lines.join("\n")
                 })?;
             }
+        }
+        if replayed == 0 {
+            note("warning: the journal has no snapshot to replay; check --store and --subject");
         }
         let summary =
             json!({"plugin": plugin.digest(), "replayed": replayed, "differing": differing, "failed": failed});

@@ -93,7 +93,10 @@ impl Swap {
             let differing: u64 = report.differences.iter().map(|difference| difference.count).sum();
             let mut lines = vec![
                 format!("{}  {policy} {digest}", out.paint(Style::Good, "admitted")),
-                format!("  {} of the team's cases pass", report.cases),
+                match report.cases {
+                    0 => "  no --cases were given".into(),
+                    cases => format!("  all {cases} of the team's cases pass"),
+                },
                 format!(
                     "  {} snapshots tried, {differing} decided otherwise than by the active plugin",
                     report.snapshots

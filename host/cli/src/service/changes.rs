@@ -58,7 +58,9 @@ fn change(
 }
 
 fn name(version: Option<&Version>) -> String {
-    version.map_or("the built-in plugin".into(), |it| format!("{} ({:.19})", it.source, it.digest))
+    let Some(Version { source, digest, tunables, .. }) = version else { return "the built-in plugin".into() };
+    let settings: String = tunables.iter().map(|it| format!(", {}={:.40}", it.name, it.value)).collect();
+    format!("{source} ({digest:.19}{settings})")
 }
 
 /// None if that very version is already in that place, so that a rollback never returns to itself.

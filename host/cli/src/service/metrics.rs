@@ -6,7 +6,7 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::{Metric, Registry};
-use rollgate::json::{Answer, Catalog, Failure};
+use rollgate::json::{Answer, Catalog, Failure, Kind};
 use std::collections::HashMap;
 use std::sync::Mutex;
 use std::time::Duration;
@@ -86,6 +86,9 @@ impl Metrics {
         for policy in catalog.policies() {
             for family in [&metrics.shadow_disagreements, &metrics.shadow_skipped, &metrics.auto_rollbacks] {
                 family.get_or_create(&[("policy", policy.name)]).inc_by(0);
+            }
+            for kind in [Kind::Fault, Kind::Forbidden, Kind::Unavailable] {
+                metrics.errors.get_or_create(&labels(policy.name, "kind", &kind.to_string())).inc_by(0);
             }
         }
         metrics

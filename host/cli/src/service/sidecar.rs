@@ -8,7 +8,7 @@ use super::metrics::Metrics;
 use super::recorder::Recorder;
 use super::reviews::{self, Review};
 use super::subjects::{self, Request, Stored};
-use crate::store::{Entry, EntryKind, StoreError};
+use crate::store::{EntryKind, StoreError};
 use bytes::Bytes;
 use rollgate::input::Document;
 use rollgate::json::{Answer, Failure};
@@ -161,13 +161,13 @@ impl Sidecar {
 
     /// A plugin's failure can hold up a rollout, so it is logged, counted and recorded.
     fn failed(&self, policy: usize, live: &Arc<Live>, subject: &str, snapshot: Bytes, failure: &Failure) {
-        let (Ok(plugin), true) = (&live.plugin, failure.cause().is_some() || failure.blames_plugin()) else { return };
+        let Ok(plugin) = &live.plugin else { return };
+        let Some(entry) = subjects::failed_call(plugin, subject, snapshot.clone(), failure) else { return };
         let name = plugin.policy().name;
         self.metrics.failed(name, failure);
         tracing::warn!(policy = name, subject, plugin = plugin.digest(), kind = %failure.kind, error = failure.message, "no decision");
         if self.record_decide || !subject.is_empty() {
-            let entry = subjects::call(EntryKind::Error, plugin, snapshot.clone(), Bytes::new()).with("error", failure);
-            self.recorder.record(Entry { subject: subject.into(), ..entry });
+            self.recorder.record(entry);
         }
         if live.load_error.is_none() {
             let bytes = REVIEW_WEIGHT + snapshot.len();

@@ -85,6 +85,14 @@ pub fn call(kind: EntryKind, plugin: &AnyPlugin, snapshot: Bytes, answer: Bytes)
     if plugin.tunables().is_empty() { entry } else { entry.with("tunables", plugin.tunables()) }
 }
 
+/// The journal's entry for a snapshot on which a plugin failed. None if the failure lies elsewhere.
+pub fn failed_call(plugin: &AnyPlugin, subject: &str, snapshot: Bytes, failure: &Failure) -> Option<Entry> {
+    (failure.cause().is_some() || failure.blames_plugin()).then(|| Entry {
+        subject: subject.into(),
+        ..call(EntryKind::Error, plugin, snapshot, Bytes::new()).with("error", failure)
+    })
+}
+
 /// Never retried: an observation older than the stored state could start a failed node again.
 fn commit(store: &Store, commit: &Commit) -> Result<(), Failure> {
     store.commit(commit).map_err(|error| match error {

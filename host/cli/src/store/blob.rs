@@ -8,7 +8,9 @@ pub fn pack(bytes: &[u8]) -> Vec<u8> {
     if bytes.is_empty() {
         return Vec::new();
     }
-    [&[LZ4][..], &lz4_flex::compress_prepend_size(bytes)].concat()
+    let mut blob = lz4_flex::compress_prepend_size(bytes);
+    blob.insert(0, LZ4);
+    blob
 }
 
 pub fn unpack(blob: &[u8]) -> Result<Vec<u8>> {

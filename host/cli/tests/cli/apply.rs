@@ -61,6 +61,7 @@ fn compartments_are_one_transaction() {
     assert_eq!(answer.as_object().unwrap().keys().collect::<Vec<_>>(), ["plugin", "revision", "compartments"]);
     assert_eq!((&answer["revision"], &answer["compartments"]["B"]["effects"][0]["nodes"]), (&json!(1), &json!(["b"])));
     assert_eq!(column(&desk.run("rollgate log").lines(0), "/compartment"), "A B");
+    desk.feed("rollgate apply rebaseline --subject r", json!({"compartmnts": {}})).says(2, "mean `compartments`?");
 }
 
 #[test]

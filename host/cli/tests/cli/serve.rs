@@ -155,7 +155,9 @@ fn sigterm_finishes_the_call_under_way_and_records_it() {
 fn a_stuck_registration_and_a_stopped_rollout_each_have_a_signal() {
     let desk = Desk::new();
     let server = desk.serve("");
-    assert!(server.get("/metrics").body.contains("rollgate_rollout_stopped_total 0"));
+    for series in ["rollout_stopped_total", r#"errors_total{policy="rebaseline",kind="forbidden"}"#] {
+        assert!(server.get("/metrics").body.contains(&format!("rollgate_{series} 0")), "{series}");
+    }
     for policy in ["supersession", "rebaseline"] {
         for line in std::fs::read_to_string(project(&format!("fixtures/streams/{policy}.jsonl"))).unwrap().lines() {
             assert_eq!(server.post(&format!("/v1/apply/{policy}/s"), line).status, 200);

@@ -46,6 +46,7 @@ fn a_plugin_may_answer_differently_and_keeps_its_settings() {
         .says(0, "1 passed");
     desk.run("rollgate log --export 1").says(2, "holds no snapshot");
     assert!(desk.on_terminal("rollgate status").contains("grace_ticks=1"));
+    desk.run("rollgate rollback supersession").says(0, ", grace_ticks=1) to the built-in plugin");
 }
 
 #[test]
@@ -79,6 +80,19 @@ fn strikes_add_up_across_separate_applies() {
     assert_eq!(desk.status()["strikes"], 2);
     apply().says(4, "automatic rollback");
     assert_eq!(apply().json(0)["revision"], 1);
+    let errors = desk.run("rollgate log --kind error").lines(0);
+    assert_eq!(column(&errors, "/error/kind"), "forbidden forbidden forbidden");
+    assert_eq!(errors[0]["snapshot"]["window"]["age_seconds"], STANDS_DOWN);
+}
+
+#[test]
+#[ignore = "needs target/plugins; run ./dev test"]
+fn a_file_that_the_gate_skips_is_named() {
+    let desk = Desk::new();
+    desk.write("wrapped.json", r#"{"cases": []}"#);
+    desk.run("cp -R $F/cases . && mv wrapped.json cases").exits(0);
+    desk.run("rollgate swap $P/supersession.wasm --cases cases --dry-run")
+        .says(0, "not a case file: cases/wrapped.json");
 }
 
 #[test]
@@ -88,6 +102,7 @@ fn replay_shows_what_would_differ() {
     desk.feed("rollgate apply revert-gate --subject s", json!([0, DISAGREES, PANICS].map(window))).exits(0);
     desk.run("rollgate apply rebaseline $F/streams/rebaseline.jsonl --subject s").exits(0);
     assert_eq!(desk.run("rollgate replay $P/rebaseline.wasm").json(0)["replayed"], 6);
+    desk.run("rollgate replay $P/rebaseline.wasm --subject typo").says(0, "no snapshot to replay");
     let lines = desk.run("rollgate replay $P/saboteur.wasm").lines(1);
     assert_eq!((&lines[0]["id"], &lines[0]["fields"]), (&json!(2), &json!(["command"])));
     assert_eq!(lines[1]["now"]["error"]["kind"], "fault");

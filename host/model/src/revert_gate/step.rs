@@ -25,11 +25,12 @@ pub enum Step {
 }
 
 impl Step {
+    /// Of two traces that are equally short, a search reports the one whose steps come first here.
     pub fn all() -> Vec<Self> {
         use {Action::*, Step::*};
-        let mut steps = vec![Proceed, EngineHalts, EngineAdvances, EngineFails];
+        let mut steps = vec![EngineHalts, EngineAdvances, EngineFails];
         steps.extend([Stop, Cancel, Start, Cutover, Revert, SkipRevert].map(Request));
-        steps.extend([OwnerResolves, RepliesAge, WindowExpires, EngineRefuses, PollMarksTask]);
+        steps.extend([Proceed, OwnerResolves, RepliesAge, WindowExpires, EngineRefuses, PollMarksTask]);
         steps.extend([PollFails, WriteFails, CommandLost, ReplyLost, Crash]);
         steps
     }

@@ -7,7 +7,9 @@ use std::ops::RangeInclusive;
 
 pub struct Reader<'a> {
     json: Jiter<'a>,
+    /// What `json` reads: the document without its first `skipped` bytes.
     bytes: &'a [u8],
+    pub(super) skipped: usize,
     from_yaml: bool,
 }
 
@@ -22,13 +24,24 @@ type Result<T> = std::result::Result<T, Malformed>;
 impl From<JiterError> for Malformed {
     #[cold]
     fn from(error: JiterError) -> Self {
-        Self::new(format!("not valid JSON: {}, at byte {} of the document", error.error_type, error.index))
+        Self::syntax(error.error_type, error.index)
     }
 }
 
 impl<'a> Reader<'a> {
     pub fn new(bytes: &'a [u8], from_yaml: bool) -> Self {
-        Self { json: Jiter::new(bytes), bytes, from_yaml }
+        Self { json: Jiter::new(bytes), bytes, skipped: 0, from_yaml }
+    }
+
+    fn rest(&self) -> &'a [u8] {
+        &self.bytes[self.json.current_index()..]
+    }
+
+    /// Most names are spelt as the contract spells them, and comparing bytes is quicker than decoding a string.
+    #[inline]
+    fn shortcut_to(&mut self, rest: &'a [u8]) {
+        self.skipped += self.bytes.len() - rest.len();
+        (self.json, self.bytes) = (Jiter::new(rest), rest);
     }
 
     pub fn finish(&mut self) -> Result<()> {
@@ -46,7 +59,7 @@ impl<'a> Reader<'a> {
     }
 
     pub fn is_at_empty_string(&mut self) -> bool {
-        self.json.peek().is_ok() && self.bytes[self.json.current_index()..].starts_with(b"\"\"")
+        self.json.peek().is_ok() && self.rest().starts_with(b"\"\"")
     }
 
     pub fn is_at_string(&mut self) -> bool {
@@ -105,6 +118,12 @@ impl<'a> Reader<'a> {
     /// The index of an enum's case.
     #[inline]
     pub fn case(&mut self, names: &[&str]) -> Result<usize> {
+        let rest = self.rest();
+        if let Some((index, rest)) = names.iter().enumerate().find_map(|(i, name)| Some((i, after_quoted(rest, name)?)))
+        {
+            self.shortcut_to(rest);
+            return Ok(index);
+        }
         match self.json.peek()? {
             Peek::String => find(self.json.known_str()?, names, "value"),
             _ => Err(self.unexpected(&format!("one of {}", names.join(", ")))),
@@ -126,6 +145,17 @@ impl<'a> Reader<'a> {
     /// The index of an object's next field, which is then marked in `seen`.
     #[inline]
     pub fn field(&mut self, cursor: &mut Cursor, names: &[&str], seen: &mut u128) -> Result<Option<usize>> {
+        let next = seen.trailing_ones() as usize;
+        if let [first, rest @ ..] = self.rest()
+            && *first == if cursor.opened { b',' } else { b'{' }
+            && let Some(name) = names.get(next)
+            && let Some([b':', rest @ ..]) = after_quoted(rest.strip_prefix(b" ").unwrap_or(rest), name)
+        {
+            self.shortcut_to(rest);
+            cursor.opened = true;
+            *seen |= 1 << next;
+            return Ok(Some(next));
+        }
         let Some(key) = self.key(cursor)? else { return Ok(None) };
         let index = find(key, names, "field").map_err(|error| error.inside(key))?;
         if *seen & 1 << index != 0 {
@@ -194,6 +224,13 @@ impl<'a> Reader<'a> {
     }
 }
 
+/// What follows `"name"`, if `json` begins with that.
+#[inline]
+fn after_quoted<'a>(json: &'a [u8], name: &str) -> Option<&'a [u8]> {
+    let (text, rest) = json.strip_prefix(b"\"")?.split_at_checked(name.len())?;
+    rest.strip_prefix(b"\"").filter(|_| text == name.as_bytes())
+}
+
 fn folded(name: &str) -> impl Iterator<Item = char> {
     name.chars().filter(|c| !matches!(c, '_' | '-')).map(|c| c.to_ascii_lowercase())
 }
@@ -209,11 +246,18 @@ fn find(given: &str, names: &[&str], what: &str) -> Result<usize> {
     exact.or_else(|| names.iter().position(|name| same_name(name, given))).ok_or_else(|| unknown(given, names, what))
 }
 
+fn distance(given: &str, name: &str) -> usize {
+    strsim::damerau_levenshtein(&folded(given).take(64).collect::<String>(), &folded(name).collect::<String>())
+}
+
+/// Whether `given` is `name`, but for a slip or two.
+pub fn near_name(given: &str, name: &str) -> bool {
+    distance(given, name) <= 2
+}
+
 #[cold]
 fn unknown(given: &str, names: &[&str], what: &str) -> Malformed {
-    let start: String = folded(given).take(64).collect();
-    let distances =
-        names.iter().map(|name| (strsim::damerau_levenshtein(&start, &folded(name).collect::<String>()), name));
+    let distances = names.iter().map(|name| (distance(given, name), name));
     let hint = match distances.min() {
         Some((distance, name)) if distance <= name.len().div_ceil(3) => format!("did you mean `{name}`?"),
         _ => format!("expected one of {}", names.join(", ")),

@@ -21,7 +21,10 @@ pub fn parse<T: DeserializeOwned>(document: &Document, remembered: &'static [Fie
         let value = T::deserialize(&mut tolerant);
         match tolerant.found {
             Some(field) if !optional_enums.contains(&field) => optional_enums.push(field),
-            _ => return value.and_then(|value| tolerant.reader.finish().map(|()| value)),
+            _ => {
+                let whole = value.and_then(|value| tolerant.reader.finish().map(|()| value));
+                return whole.map_err(|error| error.located(&document.json, tolerant.reader.skipped));
+            }
         }
     }
 }

@@ -3,7 +3,7 @@
 use super::answer::{Compartments, Decided, Envelope, to_json};
 use super::{Answer, AnyPlugin, AnyPolicy, Applied, AppliedPart, Failure, Kind, Schemas};
 use crate::cases::{self, Case, Finding};
-use crate::input::{Cursor, Document, Malformed, join_path, quote, same_name};
+use crate::input::{Cursor, Document, Malformed, join_path, near_name, quote};
 use crate::sandbox::{Compiled, Pace};
 use crate::{CompartmentError, DEFAULT_COMPARTMENT, Fault, Invalid, Plugin, Policy, Sandbox, StepError, Tunable};
 use std::any::Any;
@@ -70,8 +70,9 @@ impl<P: Policy> TypedPlugin for Plugin<P> {
     }
 
     fn apply(&self, body: &Document, memory: Option<&[u8]>, revision: u64) -> Result<Applied, Failure> {
-        let first_key = body.reader().key(&mut Cursor::default())?.map(|key| same_name(key, "compartments"));
-        let several = P::COMPARTMENTS && first_key == Some(true);
+        // A misspelt key counts too, so that the error suggests the spelling.
+        let several = P::COMPARTMENTS
+            && matches!(body.reader().key(&mut Cursor::default()), Ok(Some(key)) if near_name(key, "compartments"));
         let mut snapshots: Vec<(String, P::Snapshot)> = if several {
             body.parse_without::<Compartments<_>>(P::REMEMBERED)?.compartments.into_iter().collect()
         } else {

@@ -4,10 +4,13 @@ use super::types::Status::*;
 use super::types::{Budget, Entry, Mark, Member, Settings, Snapshot, Status};
 use crate::Invalid;
 use crate::input::quote;
+use foldhash::fast::RandomState;
 use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
+use hashbrown::HashTable;
+use std::hash::BuildHasher;
 
 pub struct Ledger<'a> {
-    statuses: HashMap<&'a str, Status>,
+    members: ByName<'a>,
     pub lines: HashMap<&'a str, Line>,
     pub running: u64,
     pub ceiling: u64,
@@ -23,10 +26,10 @@ pub struct Line {
 impl<'a> Ledger<'a> {
     pub fn new(snapshot: &'a Snapshot) -> Result<Self, Invalid> {
         let Snapshot { members, budget, state, settings } = snapshot;
-        let mut statuses = HashMap::with_capacity(members.len());
+        let mut by_name = ByName { table: HashTable::with_capacity(members.len()), hasher: RandomState::default() };
         let (mut running, mut finished) = (0, 0);
         for (i, member) in members.iter().enumerate() {
-            if member.name.is_empty() || statuses.insert(member.name.as_str(), member.status).is_some() {
+            if member.name.is_empty() || !by_name.insert(member) {
                 return Err(bad_name("members", i, &member.name));
             }
             running += u64::from(member.status == InProgress);
@@ -48,7 +51,7 @@ impl<'a> Ledger<'a> {
 
         let mut lines = HashMap::with_capacity(batch.len());
         for Entry { name, mark } in batch {
-            lines.extend(carried(*mark, statuses.get(name.as_str()).copied()).map(|line| (name.as_str(), line)));
+            lines.extend(carried(*mark, by_name.status(name)).map(|line| (name.as_str(), line)));
         }
         for member in members {
             if let Some(line) = appended(member).filter(|_| !named.contains(member.name.as_str())) {
@@ -56,15 +59,35 @@ impl<'a> Ledger<'a> {
             }
         }
         let cautious = (finished * 100).checked_div(n).unwrap_or(0) < settings.safety_limit.unwrap_or(50).into();
-        Ok(Self { statuses, lines, running, ceiling, cautious })
+        Ok(Self { members: by_name, lines, running, ceiling, cautious })
     }
 
     pub fn is_idle(&self, name: &str) -> bool {
-        matches!(self.statuses.get(name), Some(Waiting | Unknown))
+        matches!(self.members.status(name), Some(Waiting | Unknown))
     }
 
     pub fn mark(&self, name: &str) -> Option<Mark> {
         self.lines.get(name).map(|line| line.mark)
+    }
+}
+
+/// A third the size of a map from name to status, which keeps a large fleet within the CPU's cache.
+struct ByName<'a> {
+    table: HashTable<&'a Member>,
+    hasher: RandomState,
+}
+
+impl<'a> ByName<'a> {
+    /// False if the name is taken.
+    fn insert(&mut self, member: &'a Member) -> bool {
+        let hash = |member: &&Member| self.hasher.hash_one(member.name.as_str());
+        let before = self.table.len();
+        self.table.entry(hash(&member), |other| other.name == member.name, hash).or_insert(member);
+        self.table.len() > before
+    }
+
+    fn status(&self, name: &str) -> Option<Status> {
+        self.table.find(self.hasher.hash_one(name), |member| member.name == name).map(|member| member.status)
     }
 }
 

@@ -191,3 +191,11 @@ fn yaml_anchors_and_merges_are_expanded() {
     let spec = |digest: &str| Ok(Spec { release: "1.10".into(), digest: digest.into() });
     assert_eq!(read, [spec("a"), spec("a"), spec("b")]);
 }
+
+#[test]
+fn a_syntax_error_gives_its_place() {
+    let text = "{\"members\":[{\"name\":\"a\",\"status\":\"waiting\"}],\n\"budget\":{\"count\":3,}}";
+    let error = Document::json(text.as_bytes()).parse::<Snapshot>().unwrap_err();
+    let place = format!("at byte {} of the document, on its line 2", text.len() - 2);
+    assert_eq!(error.to_string(), format!("budget: not valid JSON: trailing comma, {place}"));
+}
