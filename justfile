@@ -20,7 +20,7 @@ embed: guests
     scripts/builtin.sh embed
 
 # Rebuild the guests and run every test, against real servers
-test: test-rust test-go test-packaging
+test: test-rust test-go example-table-migration example-node-rollout test-packaging
 
 test-rust: guests python-guest
     scripts/builtin.sh check

@@ -56,6 +56,7 @@ spec:
             - --token-file=/etc/rollgate/secret/token
             - --store=/var/lib/rollgate/rollgate.db
             - --plugins=/etc/rollgate/plugins
+            # Each policy's `decide`, and its `apply`, get a quarter: one call at a time.
             - --concurrency=4
           ports:
             - {name: rollgate, containerPort: 7420}

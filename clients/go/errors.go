@@ -3,7 +3,8 @@ package rollgate
 import "errors"
 
 // Error is a refusal, to be found with [errors.As]. Any other error from a call means that no answer
-// came. An Apply may have been stored after no answer or [KindUnavailable], and is not after the rest.
+// came. An Apply may have been stored after no answer or [KindUnavailable], also in an attempt
+// that was retried. No other refusal stores anything.
 type Error struct {
 	Kind Kind `json:"kind"`
 	// The path of the field at fault, for [KindMalformed] and [KindInvalid].

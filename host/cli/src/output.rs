@@ -53,15 +53,7 @@ impl Output {
 
 /// Text that cannot move the cursor, forge a line or turn the reading direction.
 pub fn plain(text: impl Display) -> String {
-    let mut safe = String::new();
-    for c in text.to_string().chars() {
-        if c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
-            safe.extend(c.escape_default());
-        } else {
-            safe.push(c);
-        }
-    }
-    safe
+    rollgate_model::printable(&text.to_string())
 }
 
 /// For the operator, on standard error.

@@ -40,6 +40,8 @@ pub use options::{Options, Preset, Progress};
 pub use report::{Finding, Kind, Property, Report};
 pub use scenario::{Scenario, ScenarioError};
 pub use simulate::simulate;
+#[doc(hidden)]
+pub use text::printable;
 pub use timeline::Timeline;
 #[doc(hidden)]
 pub use verify::verify_native;

@@ -95,7 +95,8 @@ impl<'a, W: World> Player<'a, W> {
         let harm = graph.breaches.iter().find(|(breach, _)| breach.kind == Kind::Safety);
         if let Some(path) = graph.nearest_settled(self.world) {
             self.follow(&path.moves);
-            let event = Event::new(CHECKER, Mark::Settled, W::LIVENESS.meaning.into());
+            let meaning = W::is_excused(&self.state).unwrap_or(W::LIVENESS.meaning);
+            let event = Event::new(CHECKER, Mark::Settled, meaning.into());
             self.events.push(Event { code: Some(W::LIVENESS.name.into()), ..event });
         } else if let Some((_, path)) = harm {
             self.follow(&path.moves);

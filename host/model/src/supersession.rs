@@ -151,7 +151,11 @@ impl World for Pool {
     }
 
     fn is_settled(&self, state: &State) -> bool {
-        state.desired == Release::A || state.instances().any(|(_, it)| it.phase == Phase::Admitted)
+        Self::is_excused(state).is_some() || state.instances().any(|(_, it)| it.phase == Phase::Admitted)
+    }
+
+    fn is_excused(state: &State) -> Option<&'static str> {
+        (state.desired == Release::A).then_some("spec B was never published, so there is nothing to judge")
     }
 
     fn is_between_rounds(state: &State) -> bool {

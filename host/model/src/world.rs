@@ -55,6 +55,10 @@ pub trait World: Clone {
     fn is_calm(&self, state: &Self::State, step: Self::Step) -> bool;
     /// Whether [`LIVENESS`](Self::LIVENESS) asks nothing more of this state.
     fn is_settled(&self, state: &Self::State) -> bool;
+    /// Why liveness asks nothing of this state yet, if that is all that makes it settled.
+    fn is_excused(_: &Self::State) -> Option<&'static str> {
+        None
+    }
     fn is_between_rounds(state: &Self::State) -> bool;
     /// Whether the step befalls the controller at one point of a round, which a scenario runs up to.
     fn interrupts(step: Self::Step) -> bool;

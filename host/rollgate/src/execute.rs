@@ -34,13 +34,6 @@ pub enum Setback<E> {
     Fenced(E),
 }
 
-impl<E> Setback<E> {
-    pub fn into_inner(self) -> E {
-        let (Self::Failed(error) | Self::Rejected(error) | Self::Fenced(error)) = self;
-        error
-    }
-}
-
 impl<E> From<E> for Setback<E> {
     fn from(error: E) -> Self {
         Self::Failed(error)

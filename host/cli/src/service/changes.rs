@@ -70,13 +70,16 @@ pub fn install(
     as_shadow: bool,
     file: Option<&FolderFile>,
 ) -> Result<Option<Changed>, Failure> {
-    let is_same = |other: Option<&Version>| {
-        other.is_some_and(|it| it.digest == version.digest && it.tunables == version.tunables)
-    };
     change(store, *policy, (Some(wasm), file), |lineup| {
+        // While this server ran the gate, another may have admitted the file, and someone rolled it back.
+        if let Some(file) = file
+            && store.files()?.iter().any(|it| it.name == file.name && it.admitted == file.admitted)
+        {
+            return Ok(None);
+        }
         let (kind, message) = match as_shadow {
-            true if is_same(lineup.shadow()) => return Ok(None),
-            false if is_same(lineup.active()) => return Ok(None),
+            true if version.is(lineup.shadow()) => return Ok(None),
+            false if version.is(lineup.active()) => return Ok(None),
             true => {
                 lineup.set_shadow(Some(version.clone()));
                 (EntryKind::Shadow, format!("{} is the shadow", name(Some(version))))
@@ -105,6 +108,10 @@ fn command(
 
 pub fn promote(store: &Store, policy: AnyPolicy) -> Result<Changed, Failure> {
     command(store, policy, "has no shadow to promote", |lineup| {
+        if lineup.shadow()?.is(lineup.active()) {
+            let message = format!("{} was active already", name(lineup.active()));
+            return Some((EntryKind::Promote, lineup.set_shadow(None), message));
+        }
         let message = format!("{} replaced {}", name(lineup.shadow()), name(lineup.active()));
         lineup.promote(SystemTime::now()).then(|| (EntryKind::Promote, lineup.active().cloned(), message))
     })
@@ -151,4 +158,40 @@ pub fn strike(
             (EntryKind::AutoRollback, lineup.active().cloned(), message)
         }))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::Missing;
+
+    fn start() -> (tempfile::TempDir, Store, Admitted<'static>) {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open(folder.path().join("store.db").to_str().unwrap(), Missing::Create).unwrap();
+        let policy = AnyPolicy::of::<rollgate::revert_gate::RevertGate>();
+        let (digest, source, admitted_at) = (digest_of(policy, None), "a.wasm".into(), timestamp(0));
+        let version = Version { digest, tunables: vec![], source, admitted_at, allowed_stalls: vec![] };
+        (folder, store, Admitted { policy, version, wasm: policy.builtin })
+    }
+
+    #[test]
+    fn a_replica_that_was_slow_in_the_gate_undoes_no_rollback() {
+        let (_folder, store, admitted) = start();
+        let file = FolderFile { name: "a.wasm".into(), admitted: "content".into(), refusal: String::new() };
+        assert!(install(&store, &admitted, false, Some(&file)).unwrap().is_some());
+        rollback(&store, admitted.policy).unwrap();
+        store.refuse_file("a.wasm", "it passed its deadline").unwrap();
+        assert!(install(&store, &admitted, false, Some(&file)).unwrap().is_none());
+        assert_eq!(store.roster(admitted.policy.name).unwrap().lineup.active(), None);
+    }
+
+    #[test]
+    fn promoting_the_active_version_does_not_make_it_its_own_predecessor() {
+        let (_folder, store, admitted) = start();
+        for as_shadow in [true, false] {
+            install(&store, &admitted, as_shadow, None).unwrap();
+        }
+        assert_eq!(promote(&store, admitted.policy).unwrap().shadow, None);
+        assert_eq!(store.roster(admitted.policy.name).unwrap().lineup.history().count(), 0);
+    }
 }

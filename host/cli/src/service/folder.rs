@@ -158,7 +158,7 @@ impl Folder {
         seen.content = if verdict.is_ok() { content } else { String::new() };
         if let Err(refusal) = verdict {
             tracing::error!(file = name, refusal, "plugin file refused");
-            host.store.set_file(&FolderFile { name: name.into(), admitted, refusal })?;
+            host.store.refuse_file(name, &refusal)?;
         }
         seen.changed = None;
         Ok(())

@@ -61,9 +61,12 @@ impl Sidecar {
         sidecar.every(LINGER, "reviewer", |sidecar| {
             sidecar.for_predecessors.take().into_iter().for_each(|review| reviews::by_predecessor(sidecar, review));
         })?;
-        sidecar.every(LINGER, "shadow", |sidecar| {
-            sidecar.for_shadows.iter().flat_map(Backlog::take).for_each(|review| reviews::by_shadow(sidecar, review));
-        })?;
+        // A thread each, so that a shadow that spins keeps no other from its snapshots.
+        for policy in 0..sidecar.followers.len() {
+            sidecar.every(LINGER, "shadow", move |sidecar| {
+                sidecar.for_shadows[policy].take().into_iter().for_each(|review| reviews::by_shadow(sidecar, review));
+            })?;
+        }
         if let Some(mut folder) = folder {
             sidecar.every(POLL, "folder", move |sidecar| folder.watch(&sidecar.host, &sidecar.metrics))?;
         }

@@ -12,7 +12,8 @@ pub struct Verdict {
 
 /// None if the plugin's policy has no world.
 pub fn find(store: &Store, plugin: &AnyPlugin, remember: bool) -> Result<Option<Verdict>, StoreError> {
-    let name = format!("{CHECKER_VERSION} {}", files::identity(plugin.digest(), plugin.tunables()));
+    let identity = files::identity(plugin.digest(), plugin.tunables());
+    let name = format!("{} {CHECKER_VERSION} {identity}", env!("CARGO_PKG_VERSION"));
     if let Some(report) = store.verdict(&name)? {
         return Ok(Some(Verdict { report, cached: true }));
     }

@@ -25,6 +25,13 @@ pub struct Version {
     pub allowed_stalls: Vec<String>,
 }
 
+impl Version {
+    /// Whether both decide alike, wherever and whenever they came from.
+    pub fn is(&self, other: Option<&Self>) -> bool {
+        other.is_some_and(|other| other.digest == self.digest && other.tunables == self.tunables)
+    }
+}
+
 /// The latest change to a policy's plugins.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Change {
@@ -120,6 +127,13 @@ impl Store {
         self.write(|sql| put_file(sql, file))
     }
 
+    /// Leaves what was admitted under that name as it is.
+    pub fn refuse_file(&self, name: &str, refusal: &str) -> Result<()> {
+        let put = "INSERT INTO rollgate_files VALUES ($1, '', $2) ON CONFLICT (name) DO UPDATE SET refusal = $2";
+        // A refusal can quote a plugin, and PostgreSQL's text cannot hold a NUL.
+        self.write(|sql| sql.execute(put, &[Text(name), Text(&refusal.replace('\0', "\\0"))]).map(drop))
+    }
+
     pub fn verdict<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
         let row = self.read(|sql| sql.row("SELECT report FROM rollgate_verdicts WHERE name = $1", &[Text(name)]))?;
         // A cache: what cannot be read is found out again.
@@ -144,6 +158,5 @@ fn put_file(sql: &mut dyn Sql, FolderFile { name, admitted, refusal }: &FolderFi
     }
     let put =
         "INSERT INTO rollgate_files VALUES ($1, $2, $3) ON CONFLICT (name) DO UPDATE SET admitted = $2, refusal = $3";
-    // A refusal can quote a plugin, and PostgreSQL's text cannot hold a NUL.
-    sql.execute(put, &[Text(name), Text(admitted), Text(&refusal.replace('\0', "\\0"))]).map(drop)
+    sql.execute(put, &[Text(name), Text(admitted), Text(refusal)]).map(drop)
 }

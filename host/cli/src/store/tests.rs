@@ -122,7 +122,7 @@ fn a_roster_is_conditional_and_keeps_only_the_bytes_it_names(store: &Store) {
 }
 
 fn files_and_verdicts_are_kept(store: &Store) {
-    store.set_file(&FolderFile { name: "a".into(), admitted: String::new(), refusal: "no\0".into() }).unwrap();
+    store.refuse_file("a", "no\0").unwrap();
     assert_eq!(store.files().unwrap()[0].refusal, "no\\0");
     store.set_file(&FolderFile { name: "a".into(), ..FolderFile::default() }).unwrap();
     assert_eq!(store.files().unwrap(), []);

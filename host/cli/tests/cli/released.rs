@@ -15,6 +15,16 @@ fn the_committed_schemas_are_current() {
     }
 }
 
+#[test]
+fn the_manifest_gives_serve_flags_that_it_has() {
+    let manifest = std::fs::read_to_string(project("deploy/sidecar.yaml")).unwrap();
+    let flags: Vec<_> = manifest.lines().filter_map(|line| line.trim().strip_prefix("- --")).collect();
+    assert_eq!(flags.len(), 5);
+    // The flags before `--help` are parsed, and nothing listens.
+    Desk::new().run(&format!("rollgate serve --{} --help", flags.join(" --"))).exits(0);
+    Desk::new().run("rollgate serve --lissen=x --help").exits(2);
+}
+
 /// The file was written by the commands in fixtures/stores/README.md, and must never be made again.
 #[test]
 fn a_store_of_format_1_opens_whole() {

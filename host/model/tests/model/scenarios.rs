@@ -93,3 +93,10 @@ fn a_plugin_of_another_policy_is_an_error() {
     let error = simulate(&plugin("rebaseline"), &shipped("revert-gate-stop-after-cutover"), true).unwrap_err();
     assert_eq!(error.to_string(), "policy: the scenario is for revert-gate, and the plugin for rebaseline");
 }
+
+#[test]
+fn no_recovery_is_claimed_before_a_correction_is_published() {
+    let scenario = parse("{policy: supersession, start: {spec_a: never_ready}, steps: [tick]}").unwrap();
+    let text = simulate(&plugin("supersession"), &scenario, true).unwrap().to_string();
+    assert!(text.contains("nothing to judge") && !text.contains("gets an admitted instance"), "{text}");
+}

@@ -87,7 +87,7 @@ impl Effect {
     }
 
     /// The term that the effect is conditional on.
-    pub fn term(&self) -> u64 {
+    fn term(&self) -> u64 {
         match self {
             Self::Plan { term, .. } | Self::EndTerm { term } => *term,
             on_instance => on_instance.target().map_or(0, |target| target.term),

@@ -16,7 +16,9 @@ const BACKLOG: usize = 16;
 /// A call under way finishes on the version it began with. Nothing here outlives the process.
 pub struct Slot<P: Policy> {
     shared: Arc<Shared<P>>,
-    reviews: SyncSender<Review<P>>,
+    /// Apart, so that a slow shadow cannot crowd out the strikes against the active plugin.
+    for_shadow: SyncSender<Review<P>>,
+    for_predecessor: SyncSender<Review<P>>,
 }
 
 /// What a [`Slot`] finds out in the background.
@@ -48,13 +50,21 @@ struct Review<P: Policy> {
 
 impl<P: Policy> Slot<P> {
     /// `base` decides until the first swap, and is the last resort of rollbacks.
-    /// `on_event` is called on the slot's own thread.
-    pub fn new(base: Plugin<P>, mut on_event: impl FnMut(Event) + Send + 'static) -> Self {
+    /// `on_event` is called on the slot's own threads, one event at a time.
+    pub fn new(base: Plugin<P>, on_event: impl FnMut(Event) + Send + 'static) -> Self {
         let shared = Arc::new(Shared { base, lineup: ArcSwap::default(), recent: Mutex::default() });
-        let (reviews, backlog) = sync_channel(BACKLOG);
-        let reviewer = shared.clone();
-        std::thread::spawn(move || backlog.iter().filter_map(|review| reviewer.review(review)).for_each(&mut on_event));
-        Self { shared, reviews }
+        let on_event = Arc::new(Mutex::new(on_event));
+        let reviewer = || {
+            let (reviews, backlog) = sync_channel(BACKLOG);
+            let (shared, on_event) = (shared.clone(), on_event.clone());
+            std::thread::spawn(move || {
+                for event in backlog.iter().filter_map(|review| shared.review(review)) {
+                    on_event.lock().unwrap_or_else(PoisonError::into_inner)(event);
+                }
+            });
+            reviews
+        };
+        Self { for_shadow: reviewer(), for_predecessor: reviewer(), shared }
     }
 
     pub fn active(&self) -> Plugin<P> {
@@ -97,7 +107,7 @@ impl<P: Policy> Slot<P> {
     /// Makes a plugin active if it passes `gate`, to which the slot adds its recent snapshots.
     pub fn swap(&self, candidate: Plugin<P>, gate: Gate) -> Result<Report, Refusal> {
         let report = self.examine(&candidate, gate)?;
-        self.shared.change(|lineup| lineup.swap(candidate.clone(), SystemTime::now()));
+        self.shared.change(|lineup| activate(lineup, candidate.clone()));
         Ok(report)
     }
 
@@ -110,7 +120,7 @@ impl<P: Policy> Slot<P> {
 
     /// Makes the shadow active. False if there is none.
     pub fn promote(&self) -> bool {
-        self.shared.change(|lineup| lineup.promote(SystemTime::now()))
+        self.shared.change(|lineup| lineup.set_shadow(None).map(|shadow| activate(lineup, shadow)).is_some())
     }
 
     /// False if there is none.
@@ -130,13 +140,15 @@ impl<P: Policy> Slot<P> {
     }
 
     fn observe(&self, lineup: &Arc<Lineup<Plugin<P>>>, snapshot: P::Snapshot, error: Option<&StepError>) {
+        // The gate would hold a plugin's own refusal of a `custom` entry against its next version.
+        if matches!(error, Some(StepError::Invalid(_))) {
+            return;
+        }
         let snapshot = Arc::new(snapshot);
         if error.map_or(lineup.shadow().is_some(), StepError::blames_plugin) {
-            let _ = self.reviews.try_send(Review {
-                lineup: lineup.clone(),
-                snapshot: snapshot.clone(),
-                error: error.cloned(),
-            });
+            let reviews = if error.is_some() { &self.for_predecessor } else { &self.for_shadow };
+            let _ =
+                reviews.try_send(Review { lineup: lineup.clone(), snapshot: snapshot.clone(), error: error.cloned() });
         }
         let mut recent = self.shared.recent();
         recent.push_front(snapshot);
@@ -147,6 +159,17 @@ impl<P: Policy> Slot<P> {
         });
         let kept = within_bounds.count().max(1);
         recent.truncate(kept);
+    }
+}
+
+fn is_active<P: Policy>(lineup: &Lineup<Plugin<P>>, plugin: &Plugin<P>) -> bool {
+    lineup.active().is_some_and(|it| it.digest() == plugin.digest() && it.tunables() == plugin.tunables())
+}
+
+/// A version that followed itself could not be rolled back in one step, nor earn a strike.
+fn activate<P: Policy>(lineup: &mut Lineup<Plugin<P>>, plugin: Plugin<P>) {
+    if !is_active(lineup, &plugin) {
+        lineup.swap(plugin, SystemTime::now());
     }
 }
 
@@ -189,8 +212,7 @@ impl<P: Policy> Shared<P> {
         lineup.strikes(now)?;
         let predecessor = lineup.history().next().unwrap_or(&self.base);
         let _ = predecessor.decide(&snapshot).ok()?;
-        let is_it = |it: &Plugin<P>| it.digest() == active.digest() && it.tunables() == active.tunables();
-        self.change(|lineup| if lineup.active().is_some_and(is_it) { lineup.strike(now) } else { None })?;
+        self.change(|lineup| if is_active(lineup, active) { lineup.strike(now) } else { None })?;
         Some(Event::RolledBack { from: active.digest().into(), to: predecessor.digest().into(), error })
     }
 }

@@ -2,9 +2,9 @@
 
 use crate::faulty::Faulty;
 use crate::{REVERT_GATE, SANDBOX, built, window};
-use rollgate::Plugin;
-use rollgate::revert_gate::RevertGate;
+use rollgate::revert_gate::{Action, Request, RevertGate};
 use rollgate::swap::{Event, Gate, Lineup, Slot};
+use rollgate::{Plugin, StepError, Tunable};
 use std::sync::mpsc::{Receiver, channel};
 use std::time::{Duration, SystemTime};
 
@@ -76,6 +76,44 @@ fn a_new_plugin_that_keeps_failing_is_rolled_back() {
     }
     assert!(matches!(next(&events), Event::RolledBack { to, .. } if to == REVERT_GATE.digest()));
     assert!(slot.decide(window(666_001)).is_ok());
+}
+
+#[test]
+fn a_version_never_follows_itself() {
+    let (slot, _events) = slot();
+    let tuned = REVERT_GATE.with_tunables(vec![Tunable::new("a", "b")]);
+    slot.swap(tuned.clone(), Gate::default()).unwrap();
+    slot.swap(tuned.clone(), Gate::default()).unwrap();
+    slot.shadow(tuned, Gate::default()).unwrap();
+    assert!(slot.promote() && slot.rollback());
+    assert!(slot.active().tunables().is_empty());
+}
+
+#[test]
+#[ignore = "needs target/plugins; run ./dev test"]
+fn strikes_are_counted_while_the_shadow_is_behind() {
+    let (slot, events) = slot();
+    slot.swap(saboteur(), Gate::default()).unwrap();
+    slot.shadow(saboteur(), Gate::default()).unwrap();
+    (0..500).for_each(|_| assert!(slot.decide(window(0)).is_ok()));
+    (0..3).for_each(|_| assert!(slot.decide(window(666_001)).is_err()));
+    assert!(matches!(next(&events), Event::RolledBack { .. }));
+}
+
+#[test]
+#[ignore = "needs target/plugins; run ./dev test"]
+fn a_fault_in_one_compartment_does_not_hide_that_another_is_invalid() {
+    let (slot, _events) = slot();
+    slot.swap(saboteur(), Gate::default()).unwrap();
+    let apply =
+        |second| slot.apply_all(&mut (), vec![("a".into(), window(666_001)), ("b".into(), second)]).unwrap_err();
+    let failed = apply(window(0));
+    assert!(failed.compartment == "a" && matches!(failed.error, StepError::Fault(_)), "{failed}");
+
+    let mut invalid = window(0);
+    invalid.requests = vec![Request { action: Action::Stop, reply: None }; 2];
+    let failed = apply(invalid);
+    assert!(failed.compartment == "b" && matches!(failed.error, StepError::Invalid(_)), "{failed}");
 }
 
 #[test]
