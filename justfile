@@ -4,6 +4,9 @@ set positional-arguments
 
 need := "source scripts/tools.sh && need"
 
+# Naming a test gives it the features of `cargo test`, which spares a second build of wasmtime.
+build_host := "cargo build --locked --workspace --bin rollgate --test cli"
+
 import 'host/examples/examples.just'
 import 'clients/go/go.just'
 
@@ -50,6 +53,6 @@ bench *arguments: guests
 
 # Write schemas/ again, after a change to a policy's types
 schemas:
-    cargo build --locked --workspace --bin rollgate
+    {{ build_host }}
     for name in cases snapshot.supersession snapshot.rebaseline snapshot.revert-gate; do \
         target/debug/rollgate schema ${name/./ } | python3 -m json.tool --indent 1 >schemas/$name.json; done

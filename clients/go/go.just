@@ -1,6 +1,6 @@
 # Test the Go client, its guide and the supervisor against the real sidecar
 test-go: guests
-    cargo build --locked --workspace --bin rollgate
+    {{ build_host }}
     {{ need }} go && ROLLGATE_BIN="$PWD/target/debug/rollgate" go -C clients/go test -count=1 -timeout=20m -tags=plugins ./...
 
 # Run gofmt and go vet on the Go client
@@ -10,5 +10,5 @@ lint-go:
 
 # Watch a Go supervisor replace a stuck release, outlast a delayed registration and follow a swapped plugin
 example-supervisor: guests
-    cargo build --locked --workspace --bin rollgate
+    {{ build_host }}
     {{ need }} go && ROLLGATE_BIN="$PWD/target/debug/rollgate" go -C clients/go run ./examples/supervisor

@@ -31,7 +31,7 @@ fn under_load(callers: usize, call: impl Fn() + Sync, work: impl FnOnce()) {
 #[ignore = "needs target/plugins, and takes a while; run ./dev test"]
 fn five_hundred_changes_under_load_fail_no_call_and_leak_no_memory() {
     let desk = Desk::new();
-    // Six versions are more than a server keeps compiled, so each change compiles one and frees one.
+    // Six versions are more than a server keeps compiled, so each step forward compiles one and frees one.
     let plugins = ["saboteur", "skip-outranks-revert"];
     let digests: Vec<_> = (0..6).map(|tag| desk.variant(plugins[tag % 2], tag as u8, &format!("{tag}.wasm"))).collect();
     let rosters: Vec<String> = (0..6)
@@ -60,10 +60,12 @@ fn five_hundred_changes_under_load_fail_no_call_and_leak_no_memory() {
         let store = rusqlite::Connection::open(desk.path("rollgate.db")).unwrap();
         let mut warmed_up = 0;
         for change in 0..500 {
+            // 0, 1, 2, then 1, 2, 3, and so on.
+            let version = (change / 3 + change % 3) % 6;
             store
-                .execute("UPDATE rollgate_rosters SET generation = generation + 1, roster = ?", [&rosters[change % 6]])
+                .execute("UPDATE rollgate_rosters SET generation = generation + 1, roster = ?", [&rosters[version]])
                 .unwrap();
-            server.await_active(&digests[change % 6]);
+            server.await_active(&digests[version]);
             warmed_up = if change == 50 { server.resident_kib() } else { warmed_up };
         }
         assert!(server.resident_kib() <= warmed_up * 12 / 10, "from {warmed_up} to {} KiB", server.resident_kib());

@@ -48,9 +48,8 @@ impl Pool {
         let id = effect.target().map_or("", |target| &target.id);
         match *effect {
             Effect::StoreBlockedTicks { blocked_ticks, .. } => {
-                if blocked_ticks < instance.blocked_ticks || instance.blocked_ticks < self.cap {
-                    instance.blocked_ticks = blocked_ticks;
-                }
+                let rises_past_cap = blocked_ticks >= instance.blocked_ticks && instance.blocked_ticks >= self.cap;
+                instance.blocked_ticks = if rises_past_cap { instance.blocked_ticks } else { blocked_ticks };
             }
             Effect::CreateResources { .. } if self.flaw(instance.release) == Flaw::Uncreatable => {
                 run.say(CLUSTER, || format!("creates only some objects of {id}"));
