@@ -1,6 +1,6 @@
 //! A guarded decision, beside a plugin that only receives the snapshot and beside native code.
 
-use crate::{Samples, repeat, workload};
+use crate::{Samples, alternate, workload};
 use anyhow::{Result, ensure};
 use rollgate::input::Document;
 use rollgate::rebaseline::Rebaseline;
@@ -9,6 +9,8 @@ use rollgate::{Plugin, Policy, Sandbox};
 use serde_json::Value;
 use std::hint::black_box;
 use std::time::Duration;
+
+const TURN: Duration = Duration::from_millis(30);
 
 pub fn measure(samples: &mut Samples) -> Result<()> {
     let sandbox = Sandbox::new(Default::default())?;
@@ -34,16 +36,15 @@ fn compare<P: Policy>(samples: &mut Samples, sandbox: &Sandbox, nodes: Option<us
         ("guard", &|| black_box(P::guard(&snapshot, &decision)).is_ok()),
         ("parse", &|| black_box(document.parse::<P::Snapshot>()).is_ok()),
     ];
-    for _ in 0..3 {
-        for (name, call) in calls {
-            let checked = || {
-                ensure!(call(), "the {name} call failed");
-                Ok(())
-            };
-            checked()?;
-            let (calls, seconds) = repeat(Duration::from_millis(100), checked)?;
-            samples.add(format!("{name} {size}"), seconds / calls);
+    let mut checked = calls.map(|(name, call)| {
+        move || {
+            ensure!(call(), "the {name} call failed");
+            Ok(())
         }
+    });
+    alternate(1, TURN, &mut checked)?;
+    for ((name, _), (calls, seconds)) in calls.iter().zip(alternate(12, TURN, &mut checked)?) {
+        samples.add(format!("{name} {size}"), seconds / calls);
     }
     let native =
         std::process::Command::new("target/native/release/native").args(nodes.map(|it| it.to_string())).output()?;

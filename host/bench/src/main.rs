@@ -52,6 +52,19 @@ fn repeat(time: Duration, mut call: impl FnMut() -> Result<()>) -> Result<(f64, 
     Ok((calls, began.elapsed().as_secs_f64()))
 }
 
+/// Gives each of `work` its turn of about `turn`, `turns` times over, and returns how often and how long each
+/// ran. Short turns let a change in the machine's speed reach all of them alike.
+fn alternate(turns: u32, turn: Duration, work: &mut [impl FnMut() -> Result<()>]) -> Result<Vec<(f64, f64)>> {
+    let mut totals = vec![(0.0, 0.0); work.len()];
+    for _ in 0..turns {
+        for (call, total) in work.iter_mut().zip(&mut totals) {
+            let (calls, seconds) = repeat(turn, call)?;
+            *total = (total.0 + calls, total.1 + seconds);
+        }
+    }
+    Ok(totals)
+}
+
 /// A path at which nothing exists.
 fn fresh(name: &str) -> Result<String> {
     let folder = format!("{SCRATCH}/{name}");

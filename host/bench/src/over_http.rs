@@ -1,7 +1,7 @@
 //! The sidecar beside OPA.
 
 use crate::server::{Call, Server};
-use crate::{ROLLGATE, Samples, repeat, workload};
+use crate::{ROLLGATE, Samples, alternate, repeat, workload};
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use std::process::Command;
@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 const RUN: Duration = Duration::from_millis(1500);
+const TURN: Duration = Duration::from_millis(200);
 
 /// Server CPU a call on one connection, memory, and the time to start.
 pub fn cost(samples: &mut Samples) -> Result<()> {
@@ -28,13 +29,14 @@ pub fn cost(samples: &mut Samples) -> Result<()> {
         };
         let [ours, theirs] = [&servers[0], &servers[1]].map(|(name, server)| prepare(name, server)?.answer());
         agree(&ours?["decision"], &theirs?["result"])?;
-        for (name, server) in &servers {
-            let mut call = prepare(name, server)?;
-            repeat(RUN / 8, || call.make())?;
-            settle();
-            let before = server.cpu_seconds()?;
-            let (calls, _) = repeat(RUN, || call.make())?;
-            settle();
+        let calls = servers.iter().map(|(name, server)| prepare(name, server).map(|mut call| move || call.make()));
+        let mut calls = calls.collect::<Result<Vec<_>>>()?;
+        alternate(1, TURN, &mut calls)?;
+        settle();
+        let before = servers.iter().map(|(_, server)| server.cpu_seconds()).collect::<Result<Vec<_>>>()?;
+        let made = alternate(10, TURN, &mut calls)?;
+        settle();
+        for (((name, server), before), (calls, _)) in servers.iter().zip(before).zip(made) {
             samples.add(format!("cpu {name} {size}"), (server.cpu_seconds()? - before) / calls);
             if size == "50000" {
                 samples.add(format!("after {name}"), server.resident_mib()?);

@@ -1,11 +1,11 @@
 //! What committing costs.
 
 use crate::server::Server;
-use crate::{ROLLGATE, Samples, fresh, repeat, workload};
+use crate::{ROLLGATE, Samples, fresh, workload};
 use anyhow::{Context, Result, ensure};
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 const COMMITS: usize = 2000;
 
@@ -16,15 +16,21 @@ pub fn measure(samples: &mut Samples) -> Result<()> {
     let (server, _) = Server::rollgate(false)?;
     let mut decide = server.prepare("/v1/decide/rebaseline", &workload::fleet(50_000))?;
     decide.make()?;
-    let (calls, seconds) = repeat(Duration::from_millis(500), || decide.make())?;
-    samples.add("wait decide", seconds / calls);
     let steps =
         (48..70).map(|percent| server.prepare("/v1/apply/rebaseline/fleet", &workload::observed(50_000, percent)));
     let mut steps = steps.collect::<Result<Vec<_>>>()?;
     steps.drain(..2).try_for_each(|mut step| step.make())?;
-    let began = Instant::now();
-    steps.iter_mut().try_for_each(|step| step.make())?;
-    samples.add("wait apply", began.elapsed().as_secs_f64() / steps.len() as f64);
+    let (mut deciding, mut applying) = (0.0, 0.0);
+    for step in &mut steps {
+        let began = Instant::now();
+        decide.make()?;
+        let between = Instant::now();
+        step.make()?;
+        deciding += (between - began).as_secs_f64();
+        applying += between.elapsed().as_secs_f64();
+    }
+    samples.add("wait decide", deciding / steps.len() as f64);
+    samples.add("wait apply", applying / steps.len() as f64);
     Ok(())
 }
 

@@ -50,8 +50,13 @@ impl Memory {
 
     pub(super) fn recall(&self, compartment: &str, snapshot: &mut Snapshot) {
         snapshot.state = self.compartments.get(compartment).map(|compartment| compartment.state.clone());
+        // Most calls list the nodes in the order of the last, which needs no hash.
+        let mut next = 0;
         for member in &mut snapshot.members {
-            member.previous = self.previous(&member.name);
+            let in_order = self.previous.get_index(next).is_some_and(|(name, _)| *name == member.name);
+            let index = if in_order { Some(next) } else { self.previous.get_index_of(&member.name) };
+            member.previous = index.map(|index| self.previous[index]);
+            next = index.map_or(next, |index| index + 1);
         }
     }
 
