@@ -5,7 +5,7 @@ use crate::oracle::{Decider, Native};
 use crate::player::Player;
 use crate::run::{Breach, Run};
 use crate::world::World;
-use crate::{Finding, Kind, Options, Progress, Report, script};
+use crate::{Finding, Kind, Options, Preset, Progress, Report, script};
 use rollgate::Policy;
 use rollgate::json::AnyPlugin;
 use std::any::Any;
@@ -85,13 +85,14 @@ struct Limits<'a> {
 
 impl Limits<'_> {
     fn reached(&self, states: usize, snapshots: usize) -> Option<String> {
-        let Options { max_states, time_limit, .. } = *self.options;
+        let Options { max_states, time_limit, preset, .. } = *self.options;
         // States are numbered in 32 bits.
         let max_states = max_states.min(1 << 31);
+        let max_snapshots = max_states / STATES_PER_SNAPSHOT * if preset == Preset::Deep { 4 } else { 1 };
         if states > max_states {
             Some(format!("one configuration has over {max_states} states"))
-        } else if snapshots > max_states / STATES_PER_SNAPSHOT {
-            Some(format!("the plugin leads to over {} different snapshots", max_states / STATES_PER_SNAPSHOT))
+        } else if snapshots > max_snapshots {
+            Some(format!("the plugin leads to over {max_snapshots} different snapshots"))
         } else {
             let limit = time_limit.filter(|&limit| self.began.elapsed() >= limit)?;
             Some(format!("it reached the time limit of {limit:?}"))

@@ -32,7 +32,7 @@ pub fn configurations(preset: Preset) -> Vec<Rollout> {
         worlds.extend([1, 2].map(|threshold| new(2, Churn, 2, threshold).with_b()));
     }
     if preset == Preset::Deep {
-        worlds.extend([new(2, All, 1, 2), new(3, Retries, 2, 1), new(2, Retries, 2, 1).with_b()]);
+        worlds.extend([new(2, All, 1, 2), new(2, Retries, 2, 1).with_b()]);
         worlds.extend([Strategy::Linear, Strategy::Exponential].map(|it| new(3, Churn, 2, 2).ramping(it)));
     }
     worlds
