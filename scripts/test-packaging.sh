@@ -21,11 +21,7 @@ follow() {
   bash -euo pipefail -c "$script" >"$away/log" 2>&1 || { cat "$away/log" >&2 && return 1; }
 }
 
-step "cargo package"
-CARGO_PROFILE_DEV_DEBUG=false cargo package --quiet --locked --allow-dirty -p rollgate -p rollgate-model -p rollgate-cli
-
-step "cargo install --git"
-# A repository of the working tree. Its one commit depends on the content alone, so a second run builds nothing.
+# A repository of the working tree. Its one commit depends on the content alone.
 repository=$root/target/packaging/repository
 rm -rf "$repository" && mkdir -p "$repository"
 git ls-files -z --cached --others --exclude-standard | tar -c --null --ignore-failed-read -T - | tar -xC "$repository"
@@ -34,8 +30,45 @@ git ls-files -z --cached --others --exclude-standard | tar -c --null --ignore-fa
   export GIT_{AUTHOR,COMMITTER}_{NAME=test,EMAIL=test@example.com,DATE=2000-01-01T00:00:00Z}
   git init --quiet && git add --all && git -c commit.gpgsign=false commit --quiet --no-verify --message test
 )
-cargo install --quiet --locked --git "file://$repository" rollgate-cli --root "$away/installed" --target-dir target
-(cd "$away" && installed/bin/rollgate test "$repository/fixtures/cases" | tail -n 1)
+
+# Cargo takes a source under its home never to change, and would reuse an earlier build of it unread. So both builds
+# below first drop what they have of these crates, and keep only the dependencies.
+crates=(-p rollgate -p rollgate-model -p rollgate-cli)
+
+check_package() {
+  export CARGO_TARGET_DIR=$root/target/packaging/package CARGO_PROFILE_DEV_DEBUG=false
+  # What the last `cargo package` unpacked from its temporary registry, which has no host in its name.
+  rm -rf "${CARGO_HOME:-$HOME/.cargo}"/registry/src/-*/rollgate{,-model}-[0-9]*
+  cargo clean --quiet "${crates[@]}"
+  cargo package --quiet --locked --allow-dirty "${crates[@]}"
+}
+
+check_install() {
+  local build=$root/target/packaging/install
+  rm -rf "$build" && mkdir "$build"
+  cp -a target/release "$build"
+  export CARGO_TARGET_DIR=$build
+  cargo clean --quiet --release "${crates[@]}"
+  # Optimising our own crates again would take minutes.
+  cargo install --quiet --locked --git "file://$repository" rollgate-cli --root "$away/installed" \
+    --config=profile.release.package.rollgate{,-model,-cli}.opt-level=0
+  rm -r "$build"
+  cd "$away" && installed/bin/rollgate test "$repository/fixtures/cases" | tail -n 1
+}
+
+inputs="$(git -C "$repository" rev-parse HEAD) $(cargo --version)"
+passed=$root/target/packaging/passed
+if [ -f "$passed" ] && [ "$(<"$passed")" = "$inputs" ]; then
+  step "cargo package and cargo install --git are not run again: they passed on this very tree"
+else
+  step "cargo package and cargo install --git"
+  check_package &
+  package=$!
+  check_install &
+  wait $! || { wait; exit 1; }
+  wait $package
+  echo "$inputs" >"$passed"
+fi
 
 step "the README, from the archive"
 mkdir "$away/archive"
