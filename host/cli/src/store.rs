@@ -13,7 +13,7 @@ mod tests;
 mod tls;
 
 pub use journal::{Entry, EntryKind, Filter, Order};
-pub use plugins::{Change, FolderFile, Roster, Version};
+pub use plugins::{AdmittedFile, Change, Roster, Version};
 pub use subjects::{Commit, Key};
 
 use rollgate::json::{Failure, Kind};

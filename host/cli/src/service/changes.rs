@@ -1,7 +1,7 @@
 //! Every change to which plugin is in force. Each is one transaction, with its entry in the journal.
 
 use super::{Host, digest_of};
-use crate::store::{Change, Entry, EntryKind, FolderFile, Roster, Store, StoreError, Version, timestamp};
+use crate::store::{AdmittedFile, Change, Entry, EntryKind, Roster, Store, StoreError, Version, timestamp};
 use rollgate::input::Document;
 use rollgate::json::{AnyPolicy, Failure, Kind};
 use rollgate::swap::Lineup;
@@ -31,7 +31,7 @@ type Note = (EntryKind, Option<Version>, String);
 fn change(
     store: &Store,
     policy: AnyPolicy,
-    (wasm, file): (Option<&[u8]>, Option<&FolderFile>),
+    (wasm, file): (Option<&[u8]>, Option<AdmittedFile>),
     edit: impl Fn(&mut Lineup<Version>) -> Result<Option<Note>, Failure>,
 ) -> Result<Option<Changed>, Failure> {
     for _ in 0..100 {
@@ -68,12 +68,12 @@ pub fn install(
     store: &Store,
     Admitted { policy, version, wasm }: &Admitted,
     as_shadow: bool,
-    file: Option<&FolderFile>,
+    file: Option<AdmittedFile>,
 ) -> Result<Option<Changed>, Failure> {
     change(store, *policy, (Some(wasm), file), |lineup| {
         // While this server ran the gate, another may have admitted the file, and someone rolled it back.
         if let Some(file) = file
-            && store.files()?.iter().any(|it| it.name == file.name && it.admitted == file.admitted)
+            && store.files()?.iter().any(|it| it.name == file.name && it.admitted == file.content)
         {
             return Ok(None);
         }
@@ -177,11 +177,11 @@ mod tests {
     #[test]
     fn a_replica_that_was_slow_in_the_gate_undoes_no_rollback() {
         let (_folder, store, admitted) = start();
-        let file = FolderFile { name: "a.wasm".into(), admitted: "content".into(), refusal: String::new() };
-        assert!(install(&store, &admitted, false, Some(&file)).unwrap().is_some());
+        let file = AdmittedFile { name: "a.wasm", content: "content" };
+        assert!(install(&store, &admitted, false, Some(file)).unwrap().is_some());
         rollback(&store, admitted.policy).unwrap();
         store.refuse_file("a.wasm", "it passed its deadline").unwrap();
-        assert!(install(&store, &admitted, false, Some(&file)).unwrap().is_none());
+        assert!(install(&store, &admitted, false, Some(file)).unwrap().is_none());
         assert_eq!(store.roster(admitted.policy.name).unwrap().lineup.active(), None);
     }
 

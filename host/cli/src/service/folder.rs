@@ -4,7 +4,7 @@ use super::admission::{self, Candidate};
 use super::metrics::Metrics;
 use super::{Host, changes};
 use crate::files;
-use crate::store::FolderFile;
+use crate::store::AdmittedFile;
 use anyhow::{Context, Result, ensure};
 use rollgate::Tunable;
 use rollgate::cases::Case;
@@ -91,7 +91,7 @@ impl Folder {
             for file in
                 host.store.files()?.into_iter().filter(|it| !it.refusal.is_empty() && !stamps.contains_key(&it.name))
             {
-                host.store.set_file(&FolderFile { refusal: String::new(), ..file })?;
+                host.store.set_file(AdmittedFile { name: &file.name, content: &file.admitted })?;
             }
             seen.retain(|name, _| stamps.contains_key(name));
         }
@@ -128,7 +128,7 @@ impl Folder {
         let stored = host.store.files()?;
         let admitted =
             stored.iter().find(|file| file.name == name).map(|file| file.admitted.clone()).unwrap_or_default();
-        let accepted = FolderFile { name: name.into(), admitted: content.clone(), refusal: String::new() };
+        let accepted = AdmittedFile { name, content: &content };
         // Under a new name, content is known if it was admitted under any other.
         let known =
             if admitted.is_empty() { stored.iter().any(|file| file.admitted == content) } else { admitted == content };
@@ -137,7 +137,7 @@ impl Folder {
             Err(error) => Err(format!("{error:#}")),
             Ok(_) if content == seen.content => Ok(()),
             // It has had its turn. If it is not active now, that is because someone rolled it back.
-            Ok(_) if known => Ok(host.store.set_file(&accepted)?),
+            Ok(_) if known => Ok(host.store.set_file(accepted)?),
             Ok((wasm, tunables)) => match host.catalog.load(&host.sandbox, &wasm) {
                 Err(fault) => Err(fault.to_string()),
                 Ok(plugin) => {
@@ -146,7 +146,7 @@ impl Folder {
                     let candidate = Candidate { plugin, wasm, source, cases, allow_stall: false, dry_run: false };
                     match admission::examine(host, candidate)? {
                         Ok(passed) => {
-                            changes::install(&host.store, &passed.admitted, false, Some(&accepted))?;
+                            changes::install(&host.store, &passed.admitted, false, Some(accepted))?;
                             Ok(())
                         }
                         Err(refusal) => Err(refusal),

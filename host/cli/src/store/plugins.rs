@@ -51,13 +51,20 @@ pub struct Roster {
 }
 
 /// A file of the plugin folder.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct FolderFile {
     pub name: String,
     /// Identifies the content that was last swapped in under this name.
     pub admitted: String,
     /// Why the present content was refused, or empty.
     pub refusal: String,
+}
+
+/// What to store as [`FolderFile::admitted`]. Storing it clears the file's refusal.
+#[derive(Clone, Copy)]
+pub struct AdmittedFile<'a> {
+    pub name: &'a str,
+    pub content: &'a str,
 }
 
 impl Store {
@@ -75,7 +82,7 @@ impl Store {
         policy: &str,
         roster: &Roster,
         wasm: Option<&[u8]>,
-        file: Option<&FolderFile>,
+        file: Option<AdmittedFile>,
         entry: Option<Entry>,
     ) -> Result<()> {
         let (json, lineup) = (json!(roster).to_string(), &roster.lineup);
@@ -123,7 +130,7 @@ impl Store {
         rows.into_iter().map(file).collect()
     }
 
-    pub fn set_file(&self, file: &FolderFile) -> Result<()> {
+    pub fn set_file(&self, file: AdmittedFile) -> Result<()> {
         self.write(|sql| put_file(sql, file))
     }
 
@@ -152,11 +159,11 @@ impl Store {
     }
 }
 
-fn put_file(sql: &mut dyn Sql, FolderFile { name, admitted, refusal }: &FolderFile) -> Result<()> {
-    if admitted.is_empty() && refusal.is_empty() {
+fn put_file(sql: &mut dyn Sql, AdmittedFile { name, content }: AdmittedFile) -> Result<()> {
+    if content.is_empty() {
         return sql.execute("DELETE FROM rollgate_files WHERE name = $1", &[Text(name)]).map(drop);
     }
     let put =
-        "INSERT INTO rollgate_files VALUES ($1, $2, $3) ON CONFLICT (name) DO UPDATE SET admitted = $2, refusal = $3";
-    sql.execute(put, &[Text(name), Text(admitted), Text(refusal)]).map(drop)
+        "INSERT INTO rollgate_files VALUES ($1, $2, '') ON CONFLICT (name) DO UPDATE SET admitted = $2, refusal = ''";
+    sql.execute(put, &[Text(name), Text(content)]).map(drop)
 }

@@ -124,7 +124,7 @@ fn a_roster_is_conditional_and_keeps_only_the_bytes_it_names(store: &Store) {
 fn files_and_verdicts_are_kept(store: &Store) {
     store.refuse_file("a", "no\0").unwrap();
     assert_eq!(store.files().unwrap()[0].refusal, "no\\0");
-    store.set_file(&FolderFile { name: "a".into(), ..FolderFile::default() }).unwrap();
+    store.set_file(AdmittedFile { name: "a", content: "" }).unwrap();
     assert_eq!(store.files().unwrap(), []);
     store.set_verdict("v", &[1, 2]).unwrap();
     assert_eq!(["v", "w"].map(|name| store.verdict::<[u8; 2]>(name).unwrap()), [Some([1, 2]), None]);
