@@ -96,10 +96,12 @@ impl<P: Policy> Plugin<P> {
         let snapshots: Vec<_> = compartments.iter().map(|(name, snapshot)| (name.as_str(), snapshot)).collect();
         let steps = snapshots.iter().map(|&(name, it)| self.step(it, Keeper::Memory).map_err(|e| within(name, e)));
         let approved = steps.collect::<Result<Vec<_>, _>>();
-        // A step validates its own snapshot. One that failed must not hide what is wrong with the rest.
         if snapshots.len() > 1 {
-            for (name, snapshot) in snapshots.iter().filter(|_| approved.is_err()) {
-                P::validate(snapshot).map_err(|invalid| within(name, invalid.into()))?;
+            // A step validates its own snapshot. One that failed must not hide what is wrong with the rest.
+            if approved.is_err() {
+                for (name, snapshot) in &snapshots {
+                    P::validate(snapshot).map_err(|invalid| within(name, invalid.into()))?;
+                }
             }
             P::validate_together(&snapshots).map_err(|(i, invalid)| within(snapshots[i].0, invalid.into()))?;
         }
