@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -41,16 +42,32 @@ func (c *Client) call(ctx context.Context, method, path string, header http.Head
 		if failed == nil {
 			return nil
 		}
-		if !failed.transient || attempt == c.attempts {
+		if !failed.transient {
 			return failed.err
 		}
 		// Jitter keeps controllers that failed together from coming back together.
-		select {
-		case <-time.After(max(pause/2, failed.retryAfter) + rand.N(pause/2)):
-		case <-ctx.Done():
-			return fmt.Errorf("%w (gave up: %w)", failed.err, ctx.Err())
+		if attempt == c.attempts || !wait(ctx, max(pause/2, failed.retryAfter)+rand.N(pause/2)) {
+			return withContextError(ctx, failed.err)
 		}
 	}
+}
+
+// wait says whether the context outlasted the pause.
+func wait(ctx context.Context, pause time.Duration) bool {
+	select {
+	case <-time.After(pause):
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}
+
+// withContextError adds the error of a context that has ended. The transport may have reported
+// something else: the context's cause, or a connection that broke at the same moment.
+func withContextError(ctx context.Context, err error) error {
+	if ended := ctx.Err(); ended != nil && !errors.Is(err, ended) {
+		return fmt.Errorf("%w (gave up: %w)", err, ended)
+	}
+	return err
 }
 
 type failure struct {
@@ -72,7 +89,7 @@ func (c *Client) attempt(template *http.Request, body []byte, output any) *failu
 		reply, err = io.ReadAll(response.Body)
 	}
 	if err != nil {
-		return &failure{err: fmt.Errorf("rollgate: no answer: %w", err), transient: request.Context().Err() == nil}
+		return &failure{err: fmt.Errorf("rollgate: no answer: %w", err), transient: true}
 	}
 	if response.StatusCode != http.StatusOK {
 		return refusal(response, reply)

@@ -154,6 +154,24 @@ func TestACancelledContextEndsTheAttempts(t *testing.T) {
 	equal(t, "attempts", p.attempts(t), 1)
 }
 
+// With a cause, the transport's own error is never context.Canceled.
+func TestAnEndedContextIsNamedWhateverTheTransportReports(t *testing.T) {
+	t.Parallel()
+	for _, attempts := range []int{1, 4} {
+		cause := errors.New("lease lost")
+		ctx, cancel := context.WithCancelCause(t.Context())
+		p := startProxy(t, address, func(int, int, http.ResponseWriter) bool {
+			cancel(cause)
+			<-t.Context().Done()
+			return true
+		})
+		if _, err := applyOnce(ctx, t, p.url, rollgate.WithAttempts(attempts)); !errors.Is(err, context.Canceled) || !errors.Is(err, cause) {
+			t.Errorf("with %d attempts, got %v, want the context's error and its cause", attempts, err)
+		}
+		equal(t, "attempts", p.attempts(t), 1)
+	}
+}
+
 func TestARedirectIsNotFollowed(t *testing.T) {
 	t.Parallel()
 	p := startProxy(t, address, func(_, _ int, w http.ResponseWriter) bool {
