@@ -49,6 +49,8 @@ impl Desk {
         let path = format!("{}:{}", Path::new(BINARY).parent().unwrap().display(), std::env::var("PATH").unwrap());
         let mut command = Command::new("bash");
         command.args(["-c", line]).current_dir(self.0.path()).env("PATH", path).env_remove("ROLLGATE_STORE");
+        // On a busy machine, a sound plugin can miss the default deadline.
+        command.env("ROLLGATE_DEADLINE", "2m");
         command.env("P", project("target/plugins")).env("F", project("fixtures"));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command

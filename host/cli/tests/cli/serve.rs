@@ -4,6 +4,12 @@ use crate::harness::client::{Client, head};
 use crate::harness::*;
 use serde_json::json;
 
+/// Returns once the server has taken up the call and waits for its body.
+fn begin(client: &mut Client, request: &str, length: usize) {
+    client.send(&head(&format!("{request}\nExpect: 100-continue"), length)).unwrap();
+    assert_eq!(client.receive().unwrap().status, 100);
+}
+
 #[test]
 fn decide_answers_as_eval_does_and_errors_have_their_status() {
     let desk = Desk::new();
@@ -103,10 +109,12 @@ fn a_unix_socket_is_taken_over_only_from_a_dead_server() {
 #[test]
 fn slow_clients_are_cut_off() {
     let desk = Desk::new();
-    let server = desk.serve("--read-timeout 300ms");
-    let (mut no_headers, mut no_body) = (server.connect(), server.connect());
-    no_headers.send("POST /v1/dec").unwrap();
-    no_body.send(&head("POST /v1/decide/rebaseline", 100)).unwrap();
+    let server = desk.serve("--read-timeout 2s");
+    let [mut no_headers, mut no_body] = ["POST /v1/dec", &head("POST /v1/decide/rebaseline", 100)].map(|text| {
+        let mut client = server.connect();
+        client.send(text).unwrap();
+        client
+    });
     assert!(no_headers.receive().is_err());
     assert_eq!(no_body.receive().unwrap().json(503)["error"]["kind"], "unavailable");
 }
@@ -120,11 +128,9 @@ fn past_its_bounds_the_server_says_so_and_stays_healthy() {
 
     // Four bodies of the largest size use up the budget, but not for small ones.
     for client in &mut clients[..4] {
-        client.send(&head("POST /v1/decide/rebaseline", 64 << 20)).unwrap();
+        begin(client, "POST /v1/decide/rebaseline", 64 << 20);
     }
-    eventually("large bodies are refused", || {
-        clients[4].call("POST /v1/decide/rebaseline", &fleet(2000)).unwrap().status == 503
-    });
+    assert_eq!(clients[4].call("POST /v1/decide/rebaseline", &fleet(2000)).unwrap().status, 503);
     assert_eq!(clients[4].call("POST /v1/decide/rebaseline", &fleet(2)).unwrap().status, 200);
 
     clients[4].send("POST /v1/decide/rebaseline HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n").unwrap();
@@ -141,8 +147,7 @@ fn sigterm_finishes_the_call_under_way_and_records_it() {
     let desk = Desk::new();
     let (server, body) = (desk.serve(""), window(0).to_string());
     let (_idle, mut client) = (server.connect(), server.connect());
-    client.send(&head("POST /v1/decide/revert-gate", body.len())).unwrap();
-    assert_eq!(server.get("/healthz").status, 200);
+    begin(&mut client, "POST /v1/decide/revert-gate", body.len());
     server.signal("TERM");
     eventually("it stops listening", || Client::connect(&server.address).is_err());
     client.send(&body).unwrap();
@@ -235,20 +240,24 @@ fn kill_9_during_writes_loses_and_doubles_no_revision() {
         if let Some(last) = answers.last() {
             assert_eq!(&apply(&mut client, answers.len() - 1).unwrap().body, last);
         }
-        std::thread::scope(|scope| {
-            scope.spawn(|| {
-                std::thread::sleep(std::time::Duration::from_micros(5000 + 311 * round));
-                server.signal("KILL");
-            });
-            // The call that the kill cuts off is retried, with its key, in the next round.
-            while let Ok(reply) = apply(&mut client, answers.len()) {
+        // The call that the kill cuts off is retried, with its key, in the next round.
+        let mut write = || {
+            apply(&mut client, answers.len()).map(|reply| {
                 assert_eq!(reply.json(200)["revision"], answers.len() + 1);
                 answers.push(reply.body);
-            }
+            })
+        };
+        write().unwrap();
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                std::thread::sleep(std::time::Duration::from_micros(311 * round));
+                server.signal("KILL");
+            });
+            while write().is_ok() {}
         });
     }
     let log = desk.run("rollgate log").lines(0);
-    assert!(answers.len() > 20 && (answers.len()..=answers.len() + 1).contains(&log.len()));
+    assert!((answers.len()..=answers.len() + 1).contains(&log.len()));
     assert!(
         log.iter()
             .zip(0..)

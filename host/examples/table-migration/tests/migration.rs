@@ -17,8 +17,7 @@ static PLUGIN: LazyLock<Plugin<RevertGate>> =
 #[test]
 fn a_cancel_in_the_window_is_refused_and_the_window_closes_by_itself() {
     let shop = Shop::migrating("");
-    let mut drive = shop.drive(1);
-    let began = Instant::now();
+    let mut drive = shop.drive(HOUR);
     shop.cut_over(&mut drive);
 
     let cancel = shop.request(Action::Cancel);
@@ -27,8 +26,11 @@ fn a_cancel_in_the_window_is_refused_and_the_window_closes_by_itself() {
     assert_eq!(storage::read(&shop.db).unwrap().state, State::RevertWindow);
     shop.trade();
 
+    shop.pass_time(HOUR / 2);
+    assert_eq!(drive.round().unwrap(), Next::KeepDriving);
+    shop.assert_holds(&["orders (new)", "orders_old (old)"]);
+    shop.pass_time(HOUR / 2);
     assert_eq!(shop.finish(&mut drive), State::Completed);
-    assert!(began.elapsed() >= Duration::from_secs(1), "the window closed early");
     shop.assert_holds(&["orders (new)"]);
     assert!(shop.db.execute("INSERT INTO orders (item, quantity) VALUES ('nothing', 0)", []).is_err());
 }
@@ -166,6 +168,10 @@ impl Shop {
             }
         }
         panic!("the cutover never came");
+    }
+
+    fn pass_time(&self, seconds: u32) {
+        self.db.execute("UPDATE engine SET cut_over_at = cut_over_at - ?1", [seconds]).unwrap();
     }
 
     fn finish(&self, drive: &mut Drive) -> State {

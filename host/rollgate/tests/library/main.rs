@@ -16,8 +16,14 @@ use rollgate::supersession::Supersession;
 use rollgate::{Limits, Plugin, Sandbox};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
+use std::time::Duration;
 
-static SANDBOX: LazyLock<Sandbox> = LazyLock::new(|| Sandbox::new(Limits::default()).unwrap());
+static SANDBOX: LazyLock<Sandbox> = LazyLock::new(|| {
+    let mut limits = Limits::default();
+    // On a busy machine, a sound plugin can miss the default deadline.
+    limits.deadline = Duration::from_secs(600);
+    Sandbox::new(limits).unwrap()
+});
 static SUPERSESSION: LazyLock<Plugin<Supersession>> = LazyLock::new(|| Plugin::builtin(&SANDBOX).unwrap());
 static REBASELINE: LazyLock<Plugin<Rebaseline>> = LazyLock::new(|| Plugin::builtin(&SANDBOX).unwrap());
 static REVERT_GATE: LazyLock<Plugin<RevertGate>> = LazyLock::new(|| Plugin::builtin(&SANDBOX).unwrap());

@@ -14,8 +14,8 @@ const RECURSE: &str = "(drop (call $decide (i32.const 0)))";
 static NARROW: LazyLock<Sandbox> = LazyLock::new(|| sandbox(|_| {}));
 
 fn sandbox(adjust: impl FnOnce(&mut Limits)) -> Sandbox {
-    let mut limits = Limits::default();
-    (limits.concurrency, limits.deadline) = (1, Duration::from_secs(600));
+    let mut limits = SANDBOX.limits().clone();
+    limits.concurrency = 1;
     adjust(&mut limits);
     Sandbox::new(limits).unwrap()
 }

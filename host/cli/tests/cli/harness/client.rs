@@ -47,10 +47,11 @@ impl Client {
             }
         }
         head.make_ascii_lowercase();
+        let status = head[9..12].parse().unwrap();
         let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
-        let mut body = vec![0; length.expect("the reply has a length")];
+        let mut body = vec![0; if status == 100 { 0 } else { length.expect("the reply has a length") }];
         self.0.read_exact(&mut body)?;
-        Ok(Reply { status: head[9..12].parse().unwrap(), head, body: String::from_utf8(body).unwrap() })
+        Ok(Reply { status, head, body: String::from_utf8(body).unwrap() })
     }
 }
 
