@@ -43,8 +43,8 @@ pub struct Malformed(Box<Place>);
 struct Place {
     field: String,
     problem: String,
-    /// Of a syntax error.
-    byte: Option<usize>,
+    /// How far a syntax error is from the document's end.
+    bytes_left: Option<usize>,
 }
 
 impl Malformed {
@@ -54,19 +54,19 @@ impl Malformed {
     }
 
     pub(crate) fn new(problem: impl Into<String>) -> Self {
-        Self(Box::new(Place { field: String::new(), problem: problem.into(), byte: None }))
+        Self(Box::new(Place { field: String::new(), problem: problem.into(), bytes_left: None }))
     }
 
-    /// `byte` counts from the reader's latest shortcut.
-    fn syntax(problem: impl std::fmt::Display, byte: usize) -> Self {
+    #[cold]
+    fn syntax(problem: impl std::fmt::Display, bytes_left: usize) -> Self {
         let mut error = Self::new(format!("not valid JSON: {problem}"));
-        error.0.byte = Some(byte);
+        error.0.bytes_left = Some(bytes_left);
         error
     }
 
     /// Says where in `json` a syntax error is.
-    fn located(mut self, json: &[u8], skipped: usize) -> Self {
-        if let Some(byte) = self.0.byte.take().map(|byte| skipped + byte) {
+    fn located(mut self, json: &[u8]) -> Self {
+        if let Some(byte) = self.0.bytes_left.take().map(|left| json.len() - left) {
             self.0.problem += &format!(", at byte {byte} of the document");
             let breaks = json.iter().take(byte).filter(|&&byte| byte == b'\n').count();
             if breaks > 0 {

@@ -2,14 +2,14 @@
 
 use super::number::{self, NotWhole};
 use super::{Malformed, quote};
-use jiter::{Jiter, JiterError, Peek};
+use jiter::{Jiter, JiterResult, Peek};
+use std::borrow::Cow;
 use std::ops::RangeInclusive;
 
+/// Punctuation and names that are spelt as in the contract are matched as bytes, which is quicker than
+/// decoding them. Everything else, and so every syntax error, is left to `jiter`.
 pub struct Reader<'a> {
-    json: Jiter<'a>,
-    /// What `json` reads: the document without its first `skipped` bytes.
-    bytes: &'a [u8],
-    pub(super) skipped: usize,
+    rest: &'a [u8],
     from_yaml: bool,
 }
 
@@ -21,143 +21,161 @@ pub struct Cursor {
 
 type Result<T> = std::result::Result<T, Malformed>;
 
-impl From<JiterError> for Malformed {
-    #[cold]
-    fn from(error: JiterError) -> Self {
-        Self::syntax(error.error_type, error.index)
-    }
-}
-
 impl<'a> Reader<'a> {
-    pub fn new(bytes: &'a [u8], from_yaml: bool) -> Self {
-        Self { json: Jiter::new(bytes), bytes, skipped: 0, from_yaml }
+    pub fn new(json: &'a [u8], from_yaml: bool) -> Self {
+        Self { rest: json, from_yaml }
     }
 
-    fn rest(&self) -> &'a [u8] {
-        &self.bytes[self.json.current_index()..]
+    /// Consumes what `step` reads.
+    #[inline(never)]
+    fn scan<T>(&mut self, step: impl FnOnce(&mut Jiter<'a>) -> JiterResult<T>) -> Result<T> {
+        let mut json = Jiter::new(self.rest);
+        let value = step(&mut json)
+            .map_err(|error| Malformed::syntax(error.error_type, self.rest.len().saturating_sub(error.index)))?;
+        self.rest = &self.rest[json.current_index()..];
+        Ok(value)
     }
 
-    /// Most names are spelt as the contract spells them, and comparing bytes is quicker than decoding a string.
+    /// Consumes white space, and says what kind of value follows.
     #[inline]
-    fn shortcut_to(&mut self, rest: &'a [u8]) {
-        self.skipped += self.bytes.len() - rest.len();
-        (self.json, self.bytes) = (Jiter::new(rest), rest);
+    fn peek(&mut self) -> Result<Peek> {
+        match self.rest {
+            [byte, ..] if *byte > b' ' => Ok(Peek::new(*byte)),
+            _ => self.scan(Jiter::peek),
+        }
+    }
+
+    #[inline]
+    fn expect(&mut self, kind: Peek, expected: &str) -> Result<()> {
+        if self.peek()? == kind { Ok(()) } else { Err(self.unexpected(expected)) }
     }
 
     pub fn finish(&mut self) -> Result<()> {
-        Ok(self.json.finish()?)
+        self.scan(Jiter::finish)
     }
 
     /// Consumes a null, if that is next.
     #[inline]
     pub fn null(&mut self) -> Result<bool> {
-        let is_null = self.json.peek()? == Peek::Null;
+        let is_null = self.peek()? == Peek::Null;
         if is_null {
-            self.json.known_null()?;
+            self.scan(Jiter::known_null)?;
         }
         Ok(is_null)
     }
 
     pub fn is_at_empty_string(&mut self) -> bool {
-        self.json.peek().is_ok() && self.rest().starts_with(b"\"\"")
-    }
-
-    pub fn is_at_string(&mut self) -> bool {
-        self.json.peek().is_ok_and(|peek| peek == Peek::String)
-    }
-
-    pub fn is_at_object(&mut self) -> bool {
-        self.json.peek().is_ok_and(|peek| peek == Peek::Object)
+        self.peek().is_ok() && self.rest.starts_with(b"\"\"")
     }
 
     #[inline]
-    pub fn text(&mut self) -> Result<&str> {
-        match self.json.peek()? {
-            Peek::String => Ok(self.json.known_str()?),
-            _ => Err(self.unexpected("text in quotes")),
-        }
+    pub fn is_at_string(&mut self) -> bool {
+        matches!(self.peek(), Ok(Peek::String))
+    }
+
+    pub fn is_at_object(&mut self) -> bool {
+        matches!(self.peek(), Ok(Peek::Object))
+    }
+
+    #[inline]
+    pub fn text(&mut self) -> Result<String> {
+        self.expect(Peek::String, "text in quotes")?;
+        self.scan(|json| json.known_str().map(str::to_owned))
     }
 
     pub fn boolean(&mut self) -> Result<bool> {
-        match self.json.peek()? {
-            peek @ (Peek::True | Peek::False) => Ok(self.json.known_bool(peek)?),
+        match self.peek()? {
+            peek @ (Peek::True | Peek::False) => self.scan(|json| json.known_bool(peek)),
             Peek::String if self.from_yaml => {
-                let text = self.json.known_str()?;
-                let refusal = |_| Malformed::new(format!("expected true or false, found {}", quote(text)));
+                let text = self.text()?;
+                let refusal = |_| Malformed::new(format!("expected true or false, found {}", quote(&text)));
                 text.to_ascii_lowercase().parse().map_err(refusal)
             }
             _ => Err(self.unexpected("true or false")),
         }
     }
 
-    fn numeral(&mut self) -> Result<&str> {
-        match self.json.peek()? {
-            Peek::String => Ok(self.json.known_str()?),
-            peek if peek.is_num() => Ok(str::from_utf8(self.json.known_number_bytes(peek)?).unwrap_or_default()),
+    fn numeral(&mut self) -> Result<Cow<'a, str>> {
+        match self.peek()? {
+            Peek::String => self.text().map(Cow::Owned),
+            peek if peek.is_num() => self.raw().map(String::from_utf8_lossy),
             _ => Err(self.unexpected("a number")),
         }
     }
 
     pub fn whole(&mut self, range: RangeInclusive<i128>) -> Result<i128> {
         let text = self.numeral()?;
-        let problem = match number::whole(text) {
+        let problem = match number::whole(&text) {
             Ok(number) if range.contains(&number) => return Ok(number),
             Ok(_) | Err(NotWhole::OutOfRange) => format!("is out of range ({} to {})", range.start(), range.end()),
             Err(NotWhole::Fraction) => "has a fraction, and a whole number is needed".into(),
             Err(NotWhole::NotANumber) => "is not a whole number".into(),
         };
-        Err(Malformed::new(format!("{} {problem}", quote(text))))
+        Err(Malformed::new(format!("{} {problem}", quote(&text))))
     }
 
     pub fn float(&mut self) -> Result<f64> {
         let text = self.numeral()?;
         let finite = text.parse().ok().filter(|number: &f64| number.is_finite());
-        finite.ok_or_else(|| Malformed::new(format!("{} is not a number", quote(text))))
+        finite.ok_or_else(|| Malformed::new(format!("{} is not a number", quote(&text))))
     }
 
     /// The index of an enum's case.
-    #[inline]
+    #[inline(always)]
     pub fn case(&mut self, names: &[&str]) -> Result<usize> {
-        let rest = self.rest();
-        if let Some((index, rest)) = names.iter().enumerate().find_map(|(i, name)| Some((i, after_quoted(rest, name)?)))
-        {
-            self.shortcut_to(rest);
-            return Ok(index);
+        for (index, name) in names.iter().enumerate() {
+            if let Some(rest) = after_quoted(self.rest, name) {
+                self.rest = rest;
+                return Ok(index);
+            }
         }
-        match self.json.peek()? {
-            Peek::String => find(self.json.known_str()?, names, "value"),
+        self.respelt_case(names)
+    }
+
+    fn respelt_case(&mut self, names: &[&str]) -> Result<usize> {
+        match self.peek()? {
+            Peek::String => self.scan(|json| Ok(find(json.known_str()?, names, "value")))?,
             _ => Err(self.unexpected(&format!("one of {}", names.join(", ")))),
         }
     }
 
     /// An object's next key, as it is written.
-    #[inline]
-    pub fn key(&mut self, cursor: &mut Cursor) -> Result<Option<&str>> {
-        if std::mem::replace(&mut cursor.opened, true) {
-            return Ok(self.json.next_key()?);
+    pub fn key(&mut self, cursor: &mut Cursor) -> Result<Option<String>> {
+        self.key_as(cursor, str::to_owned)
+    }
+
+    fn key_as<T>(&mut self, cursor: &mut Cursor, read: impl FnOnce(&str) -> T) -> Result<Option<T>> {
+        let opened = std::mem::replace(&mut cursor.opened, true);
+        if !opened {
+            self.expect(Peek::Object, "an object")?;
         }
-        match self.json.peek()? {
-            Peek::Object => Ok(self.json.known_object()?),
-            _ => Err(self.unexpected("an object")),
-        }
+        self.scan(|json| Ok(if opened { json.next_key() } else { json.known_object() }?.map(read)))
     }
 
     /// The index of an object's next field, which is then marked in `seen`.
-    #[inline]
+    #[inline(always)]
     pub fn field(&mut self, cursor: &mut Cursor, names: &[&str], seen: &mut u128) -> Result<Option<usize>> {
         let next = seen.trailing_ones() as usize;
-        if let [first, rest @ ..] = self.rest()
-            && *first == if cursor.opened { b',' } else { b'{' }
-            && let Some(name) = names.get(next)
-            && let Some([b':', rest @ ..]) = after_quoted(rest.strip_prefix(b" ").unwrap_or(rest), name)
-        {
-            self.shortcut_to(rest);
-            cursor.opened = true;
-            *seen |= 1 << next;
-            return Ok(Some(next));
+        match (cursor.opened, self.rest) {
+            (true, [b'}', rest @ ..]) => {
+                self.rest = rest;
+                Ok(None)
+            }
+            (false, [b'{', rest @ ..]) | (true, [b',', rest @ ..])
+                if let Some(name) = names.get(next)
+                    && let Some([b':', rest @ ..]) = after_quoted(rest.strip_prefix(b" ").unwrap_or(rest), name) =>
+            {
+                (self.rest, cursor.opened) = (rest, true);
+                *seen |= 1 << next;
+                Ok(Some(next))
+            }
+            _ => self.any_field(cursor, names, seen),
         }
-        let Some(key) = self.key(cursor)? else { return Ok(None) };
-        let index = find(key, names, "field").map_err(|error| error.inside(key))?;
+    }
+
+    fn any_field(&mut self, cursor: &mut Cursor, names: &[&str], seen: &mut u128) -> Result<Option<usize>> {
+        let found = self.key_as(cursor, |key| find(key, names, "field").map_err(|error| error.inside(key)))?;
+        let Some(index) = found.transpose()? else { return Ok(None) };
         if *seen & 1 << index != 0 {
             return Err(Malformed::new("the field is given twice").inside(names[index]));
         }
@@ -168,28 +186,27 @@ impl<'a> Reader<'a> {
     /// Whether an array has another element.
     #[inline]
     pub fn element(&mut self, cursor: &mut Cursor) -> Result<bool> {
-        if std::mem::replace(&mut cursor.opened, true) {
-            return Ok(self.json.array_step()?.is_some());
+        if !std::mem::replace(&mut cursor.opened, true) {
+            self.expect(Peek::Array, "a list")?;
+            return Ok(self.scan(Jiter::known_array)?.is_some());
         }
-        match self.json.peek()? {
-            Peek::Array => Ok(self.json.known_array()?.is_some()),
-            _ => Err(self.unexpected("a list")),
+        if self.rest.starts_with(b",{") {
+            self.rest = &self.rest[1..];
+            return Ok(true);
         }
+        Ok(self.scan(Jiter::array_step)?.is_some())
     }
 
     /// Skips a value and returns its JSON.
     pub fn raw(&mut self) -> Result<&'a [u8]> {
-        let peek = self.json.peek()?;
-        let start = self.json.current_index();
-        self.json.known_skip(peek)?;
-        Ok(self.json.slice_to_current(start))
+        let peek = self.peek()?;
+        self.scan(|json| json.known_skip(peek).map(|()| json.slice_to_current(0)))
     }
 
     /// Consumes a value, or as much as shows that it is not null, zero or empty all through.
     pub fn blank(&mut self, depth: usize) -> Result<bool> {
         let mut cursor = Cursor::default();
-        let from_yaml = self.from_yaml;
-        Ok(match self.json.peek()? {
+        Ok(match self.peek()? {
             Peek::Null => self.null()?,
             Peek::True | Peek::False => !self.boolean()? && depth > 0,
             Peek::Array => !self.element(&mut cursor)? && depth > 0,
@@ -204,7 +221,9 @@ impl<'a> Reader<'a> {
             }
             _ => {
                 let text = self.numeral()?;
-                text.is_empty() || matches!(number::whole(text), Ok(0)) || from_yaml && depth > 0 && text == "false"
+                text.is_empty()
+                    || matches!(number::whole(&text), Ok(0))
+                    || self.from_yaml && depth > 0 && text == "false"
             }
         })
     }

@@ -23,7 +23,7 @@ pub fn parse<T: DeserializeOwned>(document: &Document, remembered: &'static [Fie
             Some(field) if !optional_enums.contains(&field) => optional_enums.push(field),
             _ => {
                 let whole = value.and_then(|value| tolerant.reader.finish().map(|()| value));
-                return whole.map_err(|error| error.located(&document.json, tolerant.reader.skipped));
+                return whole.map_err(|error| error.located(&document.json));
             }
         }
     }
@@ -67,7 +67,7 @@ impl<'de> Deserializer<'de> for &mut Tolerant<'_> {
 
     #[inline]
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-        visitor.visit_str(self.reader.text()?)
+        visitor.visit_string(self.reader.text()?)
     }
 
     fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
@@ -87,7 +87,7 @@ impl<'de> Deserializer<'de> for &mut Tolerant<'_> {
         visitor.visit_bytes(self.reader.raw()?)
     }
 
-    #[inline]
+    #[inline(always)]
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
         if let Some((_, optional)) = &mut self.option {
             *optional = true;
@@ -132,7 +132,7 @@ impl<'de> Deserializer<'de> for &mut Tolerant<'_> {
         visitor.visit_map(Fields::new(self, record, names))
     }
 
-    #[inline]
+    #[inline(always)]
     fn deserialize_enum<V: Visitor<'de>>(
         self,
         variant: &'static str,
@@ -194,11 +194,11 @@ impl<'de> de::MapAccess<'de> for Entries<'_, '_> {
 
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
         let Some(key) = self.tolerant.reader.key(&mut self.cursor)? else { return Ok(None) };
-        self.key = key.into();
-        if !self.keys.insert(key.into()) {
-            return Err(Malformed::new("the name is given twice").inside(key));
+        if !self.keys.insert(key.clone()) {
+            return Err(Malformed::new("the name is given twice").inside(&key));
         }
-        seed.deserialize(StrDeserializer::new(key)).map(Some)
+        self.key = key;
+        seed.deserialize(StrDeserializer::new(&self.key)).map(Some)
     }
 
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value> {
@@ -225,7 +225,7 @@ impl<'t, 'a> Fields<'t, 'a> {
         Self { tolerant, record, names, cursor: Cursor::default(), seen: 0, name: "", ended: false, fill_in: true }
     }
 
-    #[inline]
+    #[inline(always)]
     fn next_given(&mut self) -> Result<Option<usize>> {
         let index =
             if self.ended { None } else { self.tolerant.reader.field(&mut self.cursor, self.names, &mut self.seen)? };
@@ -233,7 +233,7 @@ impl<'t, 'a> Fields<'t, 'a> {
         Ok(index)
     }
 
-    #[inline]
+    #[inline(always)]
     fn value<'de, S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value> {
         let field = (self.record, self.name);
         let Tolerant { reader, remembered, optional_enums, .. } = self.tolerant;
@@ -257,7 +257,7 @@ impl<'t, 'a> Fields<'t, 'a> {
 impl<'de> de::MapAccess<'de> for Fields<'_, '_> {
     type Error = Malformed;
 
-    #[inline]
+    #[inline(always)]
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
         let index = match self.next_given()? {
             Some(index) => index,
@@ -272,7 +272,7 @@ impl<'de> de::MapAccess<'de> for Fields<'_, '_> {
         seed.deserialize(StrDeserializer::new(self.name)).map(Some)
     }
 
-    #[inline]
+    #[inline(always)]
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value> {
         self.value(seed).map_err(|error| error.inside(self.name))
     }

@@ -72,7 +72,7 @@ impl<P: Policy> TypedPlugin for Plugin<P> {
     fn apply(&self, body: &Document, memory: Option<&[u8]>, revision: u64) -> Result<Applied, Failure> {
         // A misspelt key counts too, so that the error suggests the spelling.
         let several = P::COMPARTMENTS
-            && matches!(body.reader().key(&mut Cursor::default()), Ok(Some(key)) if near_name(key, "compartments"));
+            && matches!(body.reader().key(&mut Cursor::default()), Ok(Some(key)) if near_name(&key, "compartments"));
         let mut snapshots: Vec<(String, P::Snapshot)> = if several {
             body.parse_without::<Compartments<_>>(P::REMEMBERED)?.compartments.into_iter().collect()
         } else {
