@@ -33,12 +33,12 @@ git ls-files -z --cached --others --exclude-standard | tar -c --null --ignore-fa
 
 # Cargo takes a source under its home never to change, and would reuse an earlier build of it unread. So both builds
 # below first drop what they have of these crates, and keep only the dependencies.
-crates=(-p rollgate -p rollgate-model -p rollgate-cli)
+crates=(-p rollgate -p rollgate-model -p rollgate-server -p rollgate-cli)
 
 check_package() {
   export CARGO_TARGET_DIR=$root/target/packaging/package CARGO_PROFILE_DEV_DEBUG=false
   # What the last `cargo package` unpacked from its temporary registry, which has no host in its name.
-  rm -rf "${CARGO_HOME:-$HOME/.cargo}"/registry/src/-*/rollgate{,-model}-[0-9]*
+  rm -rf "${CARGO_HOME:-$HOME/.cargo}"/registry/src/-*/rollgate{,-model,-server}-[0-9]*
   cargo clean --quiet "${crates[@]}"
   cargo package --quiet --locked --allow-dirty "${crates[@]}"
 }
@@ -51,7 +51,7 @@ check_install() {
   cargo clean --quiet --release "${crates[@]}"
   # Optimising our own crates again would take minutes.
   cargo install --quiet --locked --git "file://$repository" rollgate-cli --root "$away/installed" \
-    --config=profile.release.package.rollgate{,-model,-cli}.opt-level=0
+    --config=profile.release.package.rollgate{,-model,-server,-cli}.opt-level=0
   rm -r "$build"
   cd "$away" && installed/bin/rollgate test "$repository/fixtures/cases" | tail -n 1
 }

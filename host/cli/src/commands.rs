@@ -113,7 +113,7 @@ fn report(error: anyhow::Error, out: Output, prints_text: bool) -> ExitCode {
         return ExitCode::from(141);
     }
     output::note(format!("{error:#}"));
-    let failure = match error.downcast::<crate::store::StoreError>() {
+    let failure = match error.downcast::<rollgate_server::store::StoreError>() {
         Ok(error) => Ok(error.into()),
         Err(error) => error.downcast::<Failure>(),
     };

@@ -1,11 +1,11 @@
 use super::options::{Context, StoreOption, no_snapshot};
 use crate::files;
 use crate::output::{self, note, plain};
-use crate::service::subjects::{self, Request, Stored};
-use crate::service::{Host, changes};
-use crate::store::Missing;
 use anyhow::Result;
 use rollgate::json::{AnyPolicy, Failure};
+use rollgate_server::service::subjects::{self, Request, Stored};
+use rollgate_server::service::{Host, changes};
+use rollgate_server::store::Missing;
 use serde_json::json;
 use std::path::PathBuf;
 use std::process::ExitCode;

@@ -1,10 +1,11 @@
 use super::options::{Context, StoreOption};
 use crate::output::render::brief;
 use crate::output::{Output, Style, plain};
-use crate::store::{Entry, EntryKind, Filter, Missing, Order, Store, timestamp};
 use anyhow::{Context as _, Result};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use rollgate::Tunable;
 use rollgate::input::Document;
+use rollgate_server::store::{Entry, EntryKind, Filter, Missing, Order, Store, timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
@@ -20,7 +21,7 @@ pub struct Log {
     #[arg(long, value_name = "NAME")]
     subject: Option<String>,
     /// Only this kind of entry
-    #[arg(long)]
+    #[arg(long, value_parser = entry_kinds())]
     kind: Option<EntryKind>,
     /// Only the latest N [default: 50 on a terminal, else all]
     #[arg(long, short = 'n', value_name = "N")]
@@ -55,6 +56,10 @@ struct Decided<'a> {
     #[serde(borrow)]
     decision: &'a RawValue,
     effects: &'a RawValue,
+}
+
+fn entry_kinds() -> impl TypedValueParser<Value = EntryKind> {
+    PossibleValuesParser::new(EntryKind::ALL.iter().map(|kind| kind.name())).try_map(|name| name.parse::<EntryKind>())
 }
 
 impl Log {

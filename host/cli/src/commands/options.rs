@@ -2,13 +2,13 @@
 
 use crate::files;
 use crate::output::{Output, note};
-use crate::service::Host;
-use crate::store::{Missing, Store};
 use anyhow::{Context as _, Result};
 use bytesize::ByteSize;
 use clap::Args;
 use rollgate::json::{AnyPlugin, AnyPolicy, Catalog, Failure};
 use rollgate::{Sandbox, Tunable};
+use rollgate_server::service::Host;
+use rollgate_server::store::{Missing, Store};
 use std::path::Path;
 
 #[derive(Args)]

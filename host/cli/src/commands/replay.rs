@@ -1,9 +1,9 @@
 use super::options::{Context, StoreOption, Tunables};
 use crate::output::render::brief;
 use crate::output::{Style, note, plain, verdict};
-use crate::store::{Filter, Missing, Order};
 use anyhow::Result;
 use rollgate::input::Document;
+use rollgate_server::store::{Filter, Missing, Order};
 use serde_json::{Value, json};
 use std::path::PathBuf;
 use std::process::ExitCode;

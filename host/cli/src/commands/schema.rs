@@ -37,7 +37,7 @@ impl Schema {
                 let case = json!({"$ref": "#/$defs/case"});
                 json!({"oneOf": [case, {"type": "array", "items": case}], "$defs": {"case": {"oneOf": cases}}})
             }
-            Document::Openapi => crate::http::openapi::document(&context.catalog),
+            Document::Openapi => rollgate_server::http::openapi::document(&context.catalog),
         };
         if !matches!(self.of, Document::Openapi) {
             schema["$schema"] = "https://json-schema.org/draft/2020-12/schema".into();

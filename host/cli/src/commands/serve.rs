@@ -1,12 +1,12 @@
 use super::options::{Context, StoreOption};
 use crate::files::CaseFiles;
-use crate::http::Settings;
-use crate::http::listen::{self, Address};
-use crate::service::folder::Folder;
-use crate::service::sidecar::Sidecar;
-use crate::store::Missing;
 use anyhow::{Context as _, Result, ensure};
 use bytesize::ByteSize;
+use rollgate_server::http::Settings;
+use rollgate_server::http::listen::{self, Address};
+use rollgate_server::service::folder::Folder;
+use rollgate_server::service::sidecar::Sidecar;
+use rollgate_server::store::Missing;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 

@@ -1,9 +1,9 @@
 use super::options::{Context, StoreOption};
 use crate::output::{Output, Style, plain};
-use crate::service::status;
-use crate::store::{EntryKind, Missing, Version};
 use anyhow::Result;
 use bytesize::ByteSize;
+use rollgate_server::service::status;
+use rollgate_server::store::{EntryKind, Missing, Version};
 use std::process::ExitCode;
 
 #[derive(clap::Args)]

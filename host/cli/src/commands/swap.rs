@@ -1,11 +1,11 @@
 use super::options::{Context, StoreOption, Tunables};
 use crate::files::CaseFiles;
 use crate::output::{self, Style, note, plain};
-use crate::service::admission::{self, Candidate, Passed};
-use crate::service::changes::{self, Changed};
-use crate::store::{EntryKind, Filter, Missing, Order};
 use anyhow::{Result, ensure};
 use rollgate::json::Failure;
+use rollgate_server::service::admission::{self, Candidate, Passed};
+use rollgate_server::service::changes::{self, Changed};
+use rollgate_server::store::{EntryKind, Filter, Missing, Order};
 use serde_json::json;
 use std::path::PathBuf;
 use std::process::ExitCode;

@@ -1,6 +1,7 @@
 //! One suite for both engines.
 
-#[path = "../../tests/cli/harness/postgres.rs"]
+#[cfg(feature = "postgres")]
+#[path = "../../../cli/tests/cli/harness/postgres.rs"]
 mod server;
 
 use super::*;
@@ -24,6 +25,7 @@ fn on_sqlite() {
 }
 
 #[test]
+#[cfg(feature = "postgres")]
 #[ignore = "needs PostgreSQL; run ./dev test"]
 fn on_postgresql() {
     let postgres = server::Postgres::new();

@@ -4,7 +4,10 @@ use super::sql::{Engine, Sql};
 use super::{Result, StoreError};
 
 /// Migration N, from 1, makes format N.
-pub const MIGRATIONS: &[&str] = &[include_str!("format-1.sql")];
+pub const MIGRATIONS: &[&str] = &[
+    include_str!("format-1.sql"),
+    concat!(include_str!("format-2-versions.sql"), include_str!("format-2-subjects.sql")),
+];
 
 pub fn migrate(engine: &dyn Engine, sql: &mut dyn Sql, migrations: &[&str]) -> Result<()> {
     let pending = |sql: &mut dyn Sql| {

@@ -4,14 +4,12 @@ use super::blob::pack;
 use super::sql::Param::{Bytes, Number, Text};
 use super::sql::{Row, Sql};
 use super::{Result, Store, StoreError, now};
-use clap::ValueEnum;
 use serde_json::{Map, Value};
 
 /// Counted for each entry beside its variable parts: the row's other columns, and slack in the database's pages.
 const ENTRY_OVERHEAD: usize = 200;
 
-#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
-#[value(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum EntryKind {
     Apply,
     Decide,
@@ -28,7 +26,33 @@ pub enum EntryKind {
     DropShadow,
 }
 
+impl std::str::FromStr for EntryKind {
+    type Err = String;
+
+    fn from_str(name: &str) -> std::result::Result<Self, String> {
+        Self::ALL
+            .iter()
+            .copied()
+            .find(|kind| kind.name() == name)
+            .ok_or_else(|| format!("no kind of entry is {name:?}"))
+    }
+}
+
 impl EntryKind {
+    pub const ALL: &[Self] = &[
+        Self::Apply,
+        Self::Decide,
+        Self::Error,
+        Self::Disagreement,
+        Self::Reset,
+        Self::Swap,
+        Self::Shadow,
+        Self::Promote,
+        Self::Rollback,
+        Self::AutoRollback,
+        Self::DropShadow,
+    ];
+
     /// As stored and printed.
     pub fn name(self) -> &'static str {
         match self {
@@ -97,7 +121,7 @@ impl Entry {
         Ok(Self {
             id: row.number()?,
             at: row.number()?,
-            kind: EntryKind::from_str(&row.text()?, false).map_err(StoreError::Damaged)?,
+            kind: row.text()?.parse().map_err(StoreError::Damaged)?,
             policy: row.text()?.into(),
             subject: row.text()?,
             revision: row.number()?,

@@ -3,6 +3,7 @@
 mod blob;
 mod journal;
 mod plugins;
+#[cfg(feature = "postgres")]
 mod postgres;
 mod schema;
 mod sql;
@@ -10,6 +11,7 @@ mod sqlite;
 mod subjects;
 #[cfg(test)]
 mod tests;
+#[cfg(feature = "postgres")]
 mod tls;
 
 pub use journal::{Entry, EntryKind, Filter, Order};
@@ -71,7 +73,12 @@ impl Store {
     /// Opens a SQLite path or a `postgres://` URL, and brings its format up to date.
     pub fn open(address: &str, missing: Missing) -> Result<Self> {
         let (engine, writer): (Box<dyn Engine>, _) = match address.split_once("://") {
+            #[cfg(feature = "postgres")]
             Some(("postgres" | "postgresql", _)) => (Box::new(postgres::Postgres::new(address)?), None),
+            #[cfg(not(feature = "postgres"))]
+            Some(("postgres" | "postgresql", _)) => {
+                return Err(StoreError::Address("this build leaves out the feature `postgres`"));
+            }
             None if !address.is_empty() && !address.contains("password=") => {
                 (Box::new(sqlite::Sqlite::new(address.as_ref(), missing)?), Some(Mutex::new(())))
             }

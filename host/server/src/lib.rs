@@ -1,0 +1,14 @@
+//! The Rollgate sidecar and its store. It parses no command line and prints nothing: it returns values and
+//! errors, and reports through `tracing`.
+//!
+//! Modules point one way: [`http`] -> [`service`] -> [`store`].
+//!
+//! **This API is not stable.** It serves the `rollgate` command, and may change in any release. To run a server with
+//! policies of your own, call `rollgate_cli::main`.
+//!
+//! The feature `postgres`, which is on by default, adds PostgreSQL as a store beside SQLite.
+
+pub mod files;
+pub mod http;
+pub mod service;
+pub mod store;

@@ -1,0 +1,1 @@
+-- From format 1 to format 2: which plugin decides. It runs before format-2-subjects.sql, in one transaction with it.
