@@ -95,6 +95,11 @@ impl AnyPlugin {
         self.0.tuned(tunables)
     }
 
+    /// As [`Plugin::owning_tunables`].
+    pub fn owning_tunables(&self) -> Self {
+        self.0.owning_tunables()
+    }
+
     pub fn downcast<P: Policy>(&self) -> Option<&Plugin<P>> {
         (&*self.0 as &dyn Any).downcast_ref()
     }

@@ -15,6 +15,7 @@ const MAX_TEXT_BYTES: usize = 4096;
 pub struct Plugin<P> {
     program: Arc<Program<P>>,
     tunables: Arc<[Tunable]>,
+    pub(crate) owns_tunables: bool,
     pace: Pace,
 }
 
@@ -37,12 +38,23 @@ impl<P: Policy> Plugin<P> {
     }
 
     pub(crate) fn from_compiled(compiled: Compiled) -> Result<Self, Fault> {
-        Ok(Self { program: Arc::new(Program::new(compiled)?), tunables: Arc::default(), pace: Pace::Normal })
+        Ok(Self {
+            program: Arc::new(Program::new(compiled)?),
+            tunables: Arc::default(),
+            owns_tunables: false,
+            pace: Pace::Normal,
+        })
     }
 
     /// The same plugin, given these `settings.custom` entries wherever a snapshot lacks them.
     pub fn with_tunables(&self, tunables: Vec<Tunable>) -> Self {
         Self { tunables: tunables.into(), ..self.clone() }
+    }
+
+    /// The same plugin, for callers who did not choose its tunables, as after a swap. If it answers `invalid` for
+    /// one of them, that is its own fault and not an error in the caller's snapshot.
+    pub fn owning_tunables(&self) -> Self {
+        Self { owns_tunables: true, ..self.clone() }
     }
 
     /// The same plugin bounded by fuel alone, for checks whose result must not depend on load.
@@ -107,7 +119,12 @@ fn is_reason_code(reason: &str) -> bool {
 
 impl<P> Clone for Plugin<P> {
     fn clone(&self) -> Self {
-        Self { program: self.program.clone(), tunables: self.tunables.clone(), pace: self.pace }
+        Self {
+            program: self.program.clone(),
+            tunables: self.tunables.clone(),
+            owns_tunables: self.owns_tunables,
+            pace: self.pace,
+        }
     }
 }
 

@@ -53,7 +53,7 @@ impl Sandbox {
         };
         let timer = std::thread::Builder::new().name("rollgate-timer".into()).spawn(tick);
         timer.map_err(|error| SetupError(error.to_string()))?;
-        let permits = Permits::new(limits.concurrency);
+        let permits = Permits::new(limits.concurrency, limits.concurrency_per_policy.max(1));
         Ok(Self(Arc::new(Shared { engine, limits, permits, loading: Mutex::new(()) })))
     }
 

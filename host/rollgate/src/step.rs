@@ -132,9 +132,18 @@ impl<P: Policy> Plugin<P> {
         Err(error)
     }
 
+    /// Whether `invalid` is about a `settings.custom` entry that the caller gave.
     fn refuses_custom_entry(&self, snapshot: &P::Snapshot, invalid: &Invalid) -> bool {
-        let rest = invalid.field.strip_prefix("settings.custom");
-        let has_entry = !P::custom(snapshot).is_empty() || !self.tunables().is_empty();
-        has_entry && rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['[', '.']))
+        let Some(rest) = invalid.field.strip_prefix("settings.custom") else { return false };
+        if !rest.is_empty() && !rest.starts_with(['[', '.']) {
+            return false;
+        }
+        let sent = P::custom(snapshot).len();
+        if !self.owns_tunables || self.tunables().is_empty() {
+            return sent > 0 || !self.tunables().is_empty();
+        }
+        // The plugin's tunables come after the entries that were sent.
+        let index = rest.strip_prefix('[').and_then(|rest| rest.split_once(']')?.0.parse().ok());
+        index.unwrap_or(0) < sent
     }
 }

@@ -45,6 +45,7 @@ pub trait TypedPlugin: Any + Send + Sync {
     fn policy(&self) -> AnyPolicy;
     fn identity(&self) -> (&str, &[Tunable], &Sandbox);
     fn tuned(&self, tunables: Vec<Tunable>) -> AnyPlugin;
+    fn owning_tunables(&self) -> AnyPlugin;
     fn decide(&self, snapshot: &Document, briefly: bool) -> Result<Answer, Failure>;
     fn apply(&self, body: &Document, memory: Option<&[u8]>, revision: u64) -> Result<Applied, Failure>;
     fn test(&self, case: &Case) -> Result<(), Finding>;
@@ -61,6 +62,10 @@ impl<P: Policy> TypedPlugin for Plugin<P> {
 
     fn tuned(&self, tunables: Vec<Tunable>) -> AnyPlugin {
         self.with_tunables(tunables).into()
+    }
+
+    fn owning_tunables(&self) -> AnyPlugin {
+        Plugin::owning_tunables(self).into()
     }
 
     fn decide(&self, snapshot: &Document, briefly: bool) -> Result<Answer, Failure> {

@@ -20,6 +20,8 @@ pub struct Limits {
     pub plugin_bytes: usize,
     /// Calls at once. Further callers wait their turn. Default 8.
     pub concurrency: u32,
+    /// Calls of any one policy at once, so that a plugin that spins leaves room for other policies. Default no cap.
+    pub concurrency_per_policy: u32,
 }
 
 impl Default for Limits {
@@ -33,6 +35,7 @@ impl Default for Limits {
             result_bytes_per_element: 1 << 10,
             plugin_bytes: 4 << 20,
             concurrency: 8,
+            concurrency_per_policy: u32::MAX,
         }
     }
 }

@@ -3,49 +3,80 @@
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 pub struct Permits {
-    counts: Mutex<Counts>,
+    total: usize,
+    per_policy: usize,
+    state: Mutex<State>,
     returned: Condvar,
 }
 
-struct Counts {
-    free: u32,
+#[derive(Default)]
+struct State {
+    /// The policy of each permit that is out.
+    holders: Vec<&'static str>,
     waiting: u32,
 }
 
-pub struct Permit<'a>(&'a Permits);
+pub struct Permit<'a> {
+    permits: &'a Permits,
+    policy: &'static str,
+}
 
 impl Permits {
-    pub fn new(free: u32) -> Self {
-        Self { counts: Mutex::new(Counts { free, waiting: 0 }), returned: Condvar::new() }
+    pub fn new(total: u32, per_policy: u32) -> Self {
+        Self {
+            total: total as usize,
+            per_policy: per_policy as usize,
+            state: Mutex::default(),
+            returned: Condvar::new(),
+        }
     }
 
-    pub fn acquire(&self) -> Permit<'_> {
-        let mut counts = self.lock();
-        counts.waiting += 1;
-        counts = self.returned.wait_while(counts, |counts| counts.free == 0).unwrap_or_else(PoisonError::into_inner);
-        counts.waiting -= 1;
-        counts.free -= 1;
-        Permit(self)
+    pub fn acquire(&self, policy: &'static str) -> Permit<'_> {
+        let mut state = self.lock();
+        state.waiting += 1;
+        state = self
+            .returned
+            .wait_while(state, |state| !self.has_room(state, policy))
+            .unwrap_or_else(PoisonError::into_inner);
+        state.waiting -= 1;
+        state.holders.push(policy);
+        Permit { permits: self, policy }
     }
 
-    pub fn try_acquire(&self) -> Option<Permit<'_>> {
-        let mut counts = self.lock();
-        counts.free = counts.free.checked_sub(1)?;
-        Some(Permit(self))
+    pub fn try_acquire(&self, policy: &'static str) -> Option<Permit<'_>> {
+        let mut state = self.lock();
+        if !self.has_room(&state, policy) {
+            return None;
+        }
+        state.holders.push(policy);
+        Some(Permit { permits: self, policy })
     }
 
-    fn lock(&self) -> MutexGuard<'_, Counts> {
-        self.counts.lock().unwrap_or_else(PoisonError::into_inner)
+    fn has_room(&self, state: &State, policy: &str) -> bool {
+        state.holders.len() < self.total
+            && state.holders.iter().filter(|holder| **holder == policy).count() < self.per_policy
+    }
+
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl Drop for Permit<'_> {
     fn drop(&mut self) {
-        let mut counts = self.0.lock();
-        counts.free += 1;
+        let mut state = self.permits.lock();
+        if let Some(index) = state.holders.iter().position(|holder| *holder == self.policy) {
+            state.holders.swap_remove(index);
+        }
         // Notifying is a system call even if nobody waits.
-        if counts.waiting > 0 {
-            self.0.returned.notify_one();
+        if state.waiting == 0 {
+            return;
+        }
+        // Under a cap, the first in line may be of a policy that has its share.
+        if self.permits.per_policy < self.permits.total {
+            self.permits.returned.notify_all();
+        } else {
+            self.permits.returned.notify_one();
         }
     }
 }

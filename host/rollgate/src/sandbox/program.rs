@@ -116,9 +116,9 @@ impl<P: Policy> Program<P> {
         let fuel = limits.fuel.saturating_add(limits.fuel_per_element.saturating_mul(elements as u64));
         let result_bytes = limits.result_bytes.saturating_add(limits.result_bytes_per_element.saturating_mul(elements));
         let (permit, fuel, deadline) = match pace {
-            Pace::Normal => (Some(permits.acquire()), fuel, Some(limits.deadline)),
-            Pace::Unhurried => (Some(permits.acquire()), fuel, None),
-            Pace::Brief => (permits.try_acquire(), fuel.min(BRIEF_FUEL), Some(TICK.min(limits.deadline))),
+            Pace::Normal => (Some(permits.acquire(P::NAME)), fuel, Some(limits.deadline)),
+            Pace::Unhurried => (Some(permits.acquire(P::NAME)), fuel, None),
+            Pace::Brief => (permits.try_acquire(P::NAME), fuel.min(BRIEF_FUEL), Some(TICK.min(limits.deadline))),
         };
         let _held_until_the_store_drops = permit.ok_or_else(|| Fault::new(Cause::Deadline, "no slot is free"))?;
         with_ample_stack(|| {

@@ -126,6 +126,12 @@ fn a_plugin_may_call_only_a_custom_entry_invalid() {
     assert_fault_in(&NARROW, &refuses_custom, Cause::BadResult, "called a valid snapshot invalid");
     let tuned = load(&NARROW, &refuses_custom).unwrap().with_tunables(vec![Tunable::new("a", "b")]);
     assert!(matches!(tuned.decide(&window(0)), Err(StepError::Invalid(it)) if it.field == "settings.custom[0]"));
+
+    let swapped_in = tuned.owning_tunables();
+    assert!(matches!(swapped_in.decide(&window(0)), Err(StepError::Fault(fault)) if fault.cause() == Cause::BadResult));
+    let mut with_entry = window(0);
+    with_entry.settings.custom.push(Tunable::new("sent", "by the caller"));
+    assert!(matches!(swapped_in.decide(&with_entry), Err(StepError::Invalid(_))));
 }
 
 #[test]
