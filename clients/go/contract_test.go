@@ -83,6 +83,10 @@ func shapeOf(schemas ...any) shape {
 	for len(schemas) > 0 {
 		schema := object(schemas[0])
 		schemas = slices.Concat(schemas[1:], list(schema["oneOf"]), list(schema["anyOf"]), list(schema["allOf"]))
+		if schema["items"] != nil && schema["additionalProperties"] != nil {
+			// A list that may also be written as a map, which this client never does.
+			schema = map[string]any{"type": "array", "items": schema["items"]}
+		}
 		s.types = union(s.types, schema["type"])
 		s.formats = union(s.formats, schema["format"])
 		s.cases = union(union(s.cases, schema["enum"]), schema["const"])

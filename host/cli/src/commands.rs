@@ -4,6 +4,7 @@ mod apply;
 mod eval;
 mod log;
 mod new;
+mod numbers;
 mod options;
 mod replay;
 mod schema;

@@ -10,7 +10,6 @@ pub use answer::{Answer, Applied, AppliedPart};
 pub use catalog::Catalog;
 pub use failure::{Failure, Kind};
 pub use schema::Schemas;
-pub(crate) use schema::output as output_schema;
 pub(crate) use typed::snapshot_json;
 
 use crate::cases::{Case, Finding};

@@ -1,16 +1,21 @@
 //! A plugin's file, and the file of its settings.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use rollgate::Tunable;
 use rollgate::json::{Failure, Kind};
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+/// The context for any error in reading a file.
 pub fn cannot_read(path: &Path) -> String {
     format!("cannot read {}", path.display())
 }
 
+/// Reads a plugin's file, and no more of it than the limit allows.
+///
+/// # Errors
+/// If it cannot be read. One over `max_bytes` is a [`Failure`] of kind `fault`.
 pub fn read_plugin(path: &Path, max_bytes: u64) -> Result<Vec<u8>> {
     let mut wasm = Vec::new();
     File::open(path)
@@ -24,12 +29,10 @@ pub fn read_plugin(path: &Path, max_bytes: u64) -> Result<Vec<u8>> {
     Ok(wasm)
 }
 
-pub fn parse_tunable(text: &str) -> Result<Tunable> {
-    let (name, value) = text.split_once('=').filter(|(name, _)| !name.is_empty()).context("expected NAME=VALUE")?;
-    Ok(Tunable::new(name, value))
-}
-
 /// Sorted by name, so that the same settings in another order are the same version.
+///
+/// # Errors
+/// If a name is given twice.
 pub fn checked_tunables(mut tunables: Vec<Tunable>) -> Result<Vec<Tunable>> {
     tunables.sort_by(|a, b| a.name.cmp(&b.name));
     if let Some(pair) = tunables.windows(2).find(|pair| pair[0].name == pair[1].name) {
@@ -38,17 +41,18 @@ pub fn checked_tunables(mut tunables: Vec<Tunable>) -> Result<Vec<Tunable>> {
     Ok(tunables)
 }
 
-/// A file of `NAME=VALUE` lines, with blank lines and `#` comments. A missing file has none.
+/// Reads a plugin's `NAME.set`. A missing file has no tunables.
+///
+/// # Errors
+/// If it cannot be read, has a line that is no tunable, or gives a name twice.
 pub fn read_tunables(path: &Path) -> Result<Vec<Tunable>> {
-    if !path.is_file() {
+    if !path.try_exists().with_context(|| cannot_read(path))? {
         return Ok(Vec::new());
     }
-    let text = std::fs::read_to_string(path).with_context(|| cannot_read(path))?;
-    let lines = text.trim_start_matches('\u{feff}').lines().zip(1..);
-    let settings = lines.filter(|(line, _)| !line.trim().is_empty() && !line.starts_with('#'));
-    let tunables =
-        settings.map(|(line, number)| parse_tunable(line).with_context(|| format!("{}:{number}", path.display())));
-    checked_tunables(tunables.collect::<Result<_>>()?)
+    // Opening a pipe would block.
+    ensure!(path.is_file(), "{} is not a file", path.display());
+    let file = File::open(path).with_context(|| cannot_read(path))?;
+    checked_tunables(rollgate::input::read_tunables(file).with_context(|| cannot_read(path))?)
 }
 
 /// Names a plugin together with its settings.

@@ -1,6 +1,7 @@
 //! The sidecar's routes. No route changes a plugin.
 
 mod body;
+mod declared;
 mod headers;
 mod lanes;
 pub mod listen;

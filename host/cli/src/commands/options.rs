@@ -1,5 +1,6 @@
 //! What several commands share.
 
+use super::numbers;
 use crate::files;
 use crate::output::{Output, note};
 use anyhow::{Context as _, Result};
@@ -16,15 +17,19 @@ use std::path::Path;
 pub struct Limits {
     /// Size of a plugin's file
     #[arg(long, global = true, value_name = "SIZE", default_value = "4MiB", env = "ROLLGATE_MAX_PLUGIN_SIZE")]
+    #[arg(value_parser = numbers::size)]
     pub max_plugin_size: ByteSize,
     /// Memory of one call
     #[arg(long, global = true, value_name = "SIZE", default_value = "128MiB", env = "ROLLGATE_MAX_MEMORY")]
+    #[arg(value_parser = numbers::size)]
     max_memory: ByteSize,
     /// Size of a decision, plus 1 KiB for each list element in the snapshot
     #[arg(long, global = true, value_name = "SIZE", default_value = "1MiB", env = "ROLLGATE_MAX_RESULT")]
+    #[arg(value_parser = numbers::size)]
     max_result: ByteSize,
     /// Instructions of one call, plus 50,000 for each list element in the snapshot
     #[arg(long, global = true, value_name = "N", default_value = "100000000", env = "ROLLGATE_FUEL")]
+    #[arg(value_parser = numbers::whole::<u64>)]
     fuel: u64,
     /// Time of one call
     #[arg(long, global = true, value_name = "TIME", default_value = "2s", env = "ROLLGATE_DEADLINE")]
@@ -51,7 +56,7 @@ impl StoreOption {
 #[derive(Args)]
 pub struct Tunables {
     /// Give the plugin a `settings.custom` entry wherever a snapshot lacks it
-    #[arg(long, value_name = "NAME=VALUE", value_parser = files::parse_tunable)]
+    #[arg(long, value_name = "NAME=VALUE", value_parser = rollgate::input::parse_tunable)]
     set: Vec<Tunable>,
 }
 

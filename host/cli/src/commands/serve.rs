@@ -1,3 +1,4 @@
+use super::numbers;
 use super::options::{Context, StoreOption};
 use crate::files::CaseFiles;
 use anyhow::{Context as _, Result, ensure};
@@ -27,16 +28,16 @@ pub struct Serve {
     #[arg(long, value_name = "PATH", requires = "plugins")]
     cases: Vec<PathBuf>,
     /// Room for recorded calls, after compression. 0 records no `decide` calls
-    #[arg(long, value_name = "SIZE", default_value = "64MiB")]
+    #[arg(long, value_name = "SIZE", default_value = "64MiB", value_parser = numbers::size)]
     journal_limit: ByteSize,
     /// Plugin calls at once. Each policy's `decide` and `apply` get a quarter
-    #[arg(long, value_name = "N", default_value_t = 8)]
+    #[arg(long, value_name = "N", default_value_t = 8, value_parser = numbers::whole::<u32>)]
     concurrency: u32,
     /// Calls that may wait, for each policy's `decide` and for its `apply`
-    #[arg(long, value_name = "N", default_value_t = 128)]
+    #[arg(long, value_name = "N", default_value_t = 128, value_parser = numbers::whole::<u16>)]
     max_queue: u16,
     /// Open connections
-    #[arg(long, value_name = "N", default_value_t = 512, value_parser = clap::value_parser!(u16).range(1..))]
+    #[arg(long, value_name = "N", default_value_t = 512, value_parser = numbers::positive::<u16>)]
     max_connections: u16,
     /// Time for a request's headers to arrive, idle time included, and again for its body
     #[arg(long, value_name = "TIME", default_value = "15s")]

@@ -1,8 +1,12 @@
+//! `rollgate test`: runs case files through real plugins.
+
 use super::options::{Context, Tunables};
 use crate::files::CaseFiles;
 use crate::output::{Output, Style, USAGE, plain, verdict};
 use anyhow::{Result, ensure};
 use rollgate::cases::{Case, Finding};
+use rollgate::input::InputError;
+use rollgate::json::{AnyPlugin, AnyPolicy};
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -19,54 +23,65 @@ pub struct Test {
     tunables: Tunables,
 }
 
+#[derive(Default)]
+struct Tally {
+    passed: usize,
+    failed: usize,
+    /// Whether a failure was the fault of a case and not of a plugin.
+    any_malformed: bool,
+}
+
 impl Test {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
-        let (out, sandbox, files) = (context.out, context.sandbox()?, CaseFiles::read(&self.paths)?);
-        let mut plugins = HashMap::new();
+        let out = context.out;
+        let sandbox = context.sandbox()?;
+        let files = CaseFiles::read(&self.paths)?;
+        let mut plugins = HashMap::<&str, AnyPlugin>::new();
         if let Some(path) = &self.plugin {
             let plugin = self.tunables.give(context.load(&sandbox, path)?)?;
             plugins.insert(plugin.policy().name, plugin);
         }
-        let (mut passed, mut failed, mut malformed) = (0, 0, 0);
-        for (place, case) in files.cases {
-            let (case, policy) =
-                match case.map_err(anyhow::Error::from).and_then(|it| Ok((context.policy(&it.policy)?, it))) {
-                    Ok((policy, case)) => (case, policy),
-                    Err(error) => {
-                        out.text(format!(
-                            "{} {}\n  malformed case: {}\n",
-                            out.paint(Style::Bad, "FAIL"),
-                            plain(place),
-                            plain(error)
-                        ))?;
-                        (failed, malformed) = (failed + 1, malformed + 1);
-                        continue;
-                    }
-                };
+
+        let mut tally = Tally::default();
+        for found in files.cases {
+            let (case, policy) = match with_policy(context, found.case) {
+                Ok(both) => both,
+                Err(error) => {
+                    let (fail, place) = (out.paint(Style::Bad, "FAIL"), plain(found.place));
+                    out.text(format!("{fail} {place}\n  malformed case: {}\n", plain(error)))?;
+                    tally.failed += 1;
+                    tally.any_malformed = true;
+                    continue;
+                }
+            };
             if self.plugin.is_none() && !plugins.contains_key(policy.name) {
                 plugins.insert(policy.name, self.tunables.give(context.load_as(&sandbox, policy, None)?)?);
             }
-            match plugins.get(policy.name).map(|plugin| plugin.test(&case)) {
-                None => {}
-                Some(Ok(())) => passed += 1,
-                Some(Err(finding)) => {
-                    explain(out, &place, &case, &finding)?;
-                    failed += 1;
-                    malformed += u32::from(matches!(finding, Finding::Malformed(_)));
+            let Some(plugin) = plugins.get(policy.name) else { continue };
+            match plugin.test(&case) {
+                Ok(()) => tally.passed += 1,
+                Err(finding) => {
+                    explain(out, &found.place, &case, &finding)?;
+                    tally.failed += 1;
+                    tally.any_malformed |= matches!(finding, Finding::Malformed(_));
                 }
             }
         }
+
         for path in files.skipped {
             out.text(out.paint(Style::Faint, format!("not a case file: {}", path.display())))?;
         }
-        ensure!(
-            passed + failed > 0,
-            "found no case{}",
-            if self.plugin.is_some() { " of this plugin's policy" } else { "" }
-        );
-        out.text(format!("{passed} passed, {failed} failed"))?;
-        Ok(if malformed > 0 { ExitCode::from(USAGE) } else { verdict(failed == 0) })
+        let of_which = if self.plugin.is_some() { " of this plugin's policy" } else { "" };
+        ensure!(tally.passed + tally.failed > 0, "found no case{of_which}");
+        out.text(format!("{} passed, {} failed", tally.passed, tally.failed))?;
+        Ok(if tally.any_malformed { ExitCode::from(USAGE) } else { verdict(tally.failed == 0) })
     }
+}
+
+fn with_policy(context: &Context, case: Result<Case, InputError>) -> Result<(Case, AnyPolicy)> {
+    let case = case?;
+    let policy = context.policy(&case.policy)?;
+    Ok((case, policy))
 }
 
 fn explain(out: Output, place: &str, case: &Case, finding: &Finding) -> std::io::Result<()> {

@@ -4,6 +4,7 @@ mod apply;
 mod eval;
 mod folder;
 mod harness;
+mod inputs;
 mod live;
 mod released;
 mod replicas;

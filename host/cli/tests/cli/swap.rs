@@ -89,10 +89,10 @@ fn strikes_add_up_across_separate_applies() {
 #[ignore = "needs target/plugins; run ./dev test"]
 fn a_file_that_the_gate_skips_is_named() {
     let desk = Desk::new();
-    desk.write("wrapped.json", r#"{"cases": []}"#);
-    desk.run("cp -R $F/cases . && mv wrapped.json cases").exits(0);
+    desk.write("snapshot.json", fleet(1));
+    desk.run("cp -R $F/cases . && mv snapshot.json cases").exits(0);
     desk.run("rollgate swap $P/supersession.wasm --cases cases --dry-run")
-        .says(0, "not a case file: cases/wrapped.json");
+        .says(0, "not a case file: cases/snapshot.json");
 }
 
 #[test]

@@ -1,66 +1,102 @@
 //! `expect`: part of a decision, read as tolerantly as a snapshot and matched in the keys it lists.
 
-use super::Mismatch;
+use super::finding::Mismatch;
 use crate::input::{Cursor, Document, Malformed, Reader, join_path};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-/// No type has every field optional, so the decision's schema guides the reader instead.
-pub fn read<D: JsonSchema>(expect: &Document) -> Result<Value, Malformed> {
-    read_as(&mut expect.reader(), &[&crate::json::output_schema::<D>()])
+/// No type has every field optional, so the schema of `T` guides the reader instead.
+pub fn read<T: JsonSchema>(expect: &Document) -> Result<Value, Malformed> {
+    let settings = SchemaSettings::draft2020_12().for_serialize().with(|settings| settings.inline_subschemas = true);
+    let schema = settings.into_generator().into_root_schema_for::<T>();
+    Shape::of(&[schema.as_value()]).read(&mut expect.reader())
 }
 
-fn read_as(reader: &mut Reader, schemas: &[&Value]) -> Result<Value, Malformed> {
-    let mut shapes = Vec::new();
-    schemas.iter().for_each(|schema| alternatives(schema, &mut shapes));
-    let has_type = |name: &str| shapes.iter().any(|it| it["type"] == name || list(&it["type"]).contains(&json!(name)));
-    let cases = shapes.iter().flat_map(|it| list(&it["enum"]).iter().chain([&it["const"]]));
-    let cases: Vec<&str> = cases.filter_map(Value::as_str).collect();
-    let mut fields = IndexMap::<&str, Vec<&Value>>::new();
-    for (name, field) in shapes.iter().filter_map(|it| it["properties"].as_object()).flatten() {
-        fields.entry(name).or_default().push(field);
-    }
-    let names: Vec<&str> = fields.keys().copied().collect();
-    let optional = has_type("null") || shapes.iter().any(|it| it.get("const") == Some(&Value::Null));
-    let mut cursor = Cursor::default();
+/// All that a value may be, over every alternative of its schemas.
+#[derive(Default)]
+struct Shape<'a> {
+    /// JSON Schema's names, such as `integer`.
+    types: Vec<&'a str>,
+    /// Of an enum.
+    cases: Vec<&'a str>,
+    /// Of an object. Several alternatives may have the same field.
+    fields: IndexMap<&'a str, Vec<&'a Value>>,
+    /// Of an array.
+    element: Option<&'a Value>,
+}
 
-    if optional && (reader.null()? || !cases.is_empty() && reader.is_at_empty_string() && reader.blank(0)?) {
-        Ok(Value::Null)
-    } else if !cases.is_empty() && (names.is_empty() || reader.is_at_string()) {
-        Ok(cases[reader.case(&cases)?].into())
-    } else if has_type("object") {
-        let (mut object, mut seen) = (Map::new(), 0);
-        while let Some(i) = reader.field(&mut cursor, &names, &mut seen)? {
-            object.insert(names[i].into(), read_as(reader, &fields[i]).map_err(|error| error.inside(names[i]))?);
+impl<'a> Shape<'a> {
+    fn of(schemas: &[&'a Value]) -> Self {
+        let mut shape = Self::default();
+        for schema in schemas {
+            shape.add(schema);
+        }
+        shape
+    }
+
+    fn add(&mut self, schema: &'a Value) {
+        self.types.extend(list(&schema["type"]).iter().chain([&schema["type"]]).filter_map(Value::as_str));
+        if schema.get("const") == Some(&Value::Null) {
+            self.types.push("null");
+        }
+        self.cases.extend(list(&schema["enum"]).iter().chain([&schema["const"]]).filter_map(Value::as_str));
+        for (name, field) in schema["properties"].as_object().into_iter().flatten() {
+            self.fields.entry(name).or_default().push(field);
+        }
+        self.element = self.element.or(schema.get("items"));
+        for alternative in list(&schema["anyOf"]).iter().chain(list(&schema["oneOf"])) {
+            self.add(alternative);
+        }
+    }
+
+    fn read(&self, reader: &mut Reader) -> Result<Value, Malformed> {
+        let may_be = |name: &str| self.types.contains(&name);
+        let is_enum = !self.cases.is_empty();
+        if may_be("null") && (reader.null()? || (is_enum && reader.empty_string())) {
+            Ok(Value::Null)
+        } else if is_enum && (self.fields.is_empty() || reader.is_at_string()) {
+            Ok(self.cases[reader.case(&self.cases)?].into())
+        } else if may_be("object") {
+            self.read_object(reader)
+        } else if let Some(element) = self.element {
+            Self::of(&[element]).read_array(reader)
+        } else if may_be("integer") {
+            Ok(json!(reader.whole(i64::MIN.into()..=u64::MAX.into())?))
+        } else if may_be("number") {
+            Ok(reader.float()?.into())
+        } else if may_be("boolean") {
+            Ok(reader.boolean()?.into())
+        } else if may_be("string") {
+            Ok(reader.text()?.into())
+        } else {
+            serde_json::from_slice(reader.raw()?).map_err(|error| Malformed::new(error.to_string()))
+        }
+    }
+
+    fn read_object(&self, reader: &mut Reader) -> Result<Value, Malformed> {
+        let names: Vec<&str> = self.fields.keys().copied().collect();
+        let mut cursor = Cursor::default();
+        let mut object = Map::new();
+        while let Some(index) = reader.field(&mut cursor, &names)? {
+            let value = Self::of(&self.fields[index]).read(reader).map_err(|error| error.inside(names[index]))?;
+            object.insert(names[index].into(), value);
         }
         Ok(object.into())
-    } else if let Some(item) = shapes.iter().find_map(|it| it.get("items")) {
-        let mut items = Vec::new();
+    }
+
+    /// An array of values of this shape.
+    fn read_array(&self, reader: &mut Reader) -> Result<Value, Malformed> {
+        let mut cursor = Cursor::default();
+        let mut elements = Vec::new();
         if !reader.null()? {
             while reader.element(&mut cursor)? {
-                items.push(read_as(reader, &[item]).map_err(|error| error.inside(&format!("[{}]", items.len())))?);
+                elements.push(self.read(reader).map_err(|error| error.inside(&format!("[{}]", elements.len())))?);
             }
         }
-        Ok(items.into())
-    } else if has_type("integer") {
-        Ok(json!(reader.whole(i64::MIN.into()..=u64::MAX.into())?))
-    } else if has_type("number") {
-        Ok(reader.float()?.into())
-    } else if has_type("boolean") {
-        Ok(reader.boolean()?.into())
-    } else if has_type("string") {
-        Ok(reader.text()?.into())
-    } else {
-        serde_json::from_slice(reader.raw()?).map_err(|error| Malformed::new(error.to_string()))
-    }
-}
-
-fn alternatives<'a>(schema: &'a Value, shapes: &mut Vec<&'a Value>) {
-    shapes.push(schema);
-    for alternative in [&schema["anyOf"], &schema["oneOf"]].into_iter().flat_map(list) {
-        alternatives(alternative, shapes);
+        Ok(elements.into())
     }
 }
 
@@ -68,6 +104,7 @@ fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
+/// Where `actual`, which stands at `path`, is not as `expected`.
 pub fn compare(path: &str, expected: &Value, actual: &impl Serialize) -> Vec<Mismatch> {
     let mut mismatches = Vec::new();
     walk(path, expected, &json!(actual), &mut mismatches);
@@ -83,8 +120,8 @@ fn walk(path: &str, expected: &Value, actual: &Value, mismatches: &mut Vec<Misma
             }
         }
         (Value::Array(expected), Value::Array(actual)) if expected.len() == actual.len() => {
-            for (i, (expected, actual)) in expected.iter().zip(actual).enumerate() {
-                walk(&format!("{path}[{i}]"), expected, actual, mismatches);
+            for (index, (expected, actual)) in expected.iter().zip(actual).enumerate() {
+                walk(&format!("{path}[{index}]"), expected, actual, mismatches);
             }
         }
         _ if expected == actual => {}

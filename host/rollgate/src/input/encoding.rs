@@ -1,70 +1,48 @@
 //! Byte order marks and UTF-16, which is what PowerShell's `>` writes.
 
-use super::Source;
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use std::borrow::Cow;
-use std::collections::VecDeque;
-use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::io::{self, BufRead, BufReader, Read};
 
+/// The byte order mark, in UTF-8.
 pub const BOM: &[u8] = b"\xEF\xBB\xBF";
-const BUFFER: usize = 64 << 10;
+const BUFFER_BYTES: usize = 64 << 10;
 
-pub fn decode<'a>(mut input: impl Read + 'a) -> io::Result<Source<'a>> {
-    let mut head = Vec::new();
-    input.by_ref().take(2).read_to_end(&mut head)?;
-    let unit = match head[..] {
-        [0xFF, 0xFE] => u16::from_le_bytes,
-        [0xFE, 0xFF] => u16::from_be_bytes,
-        _ => {
-            if head == BOM[..2] {
-                input.by_ref().take(1).read_to_end(&mut head)?;
-            }
-            head.drain(..if head == BOM { BOM.len() } else { 0 });
-            return Ok(Box::new(Cursor::new(head).chain(BufReader::with_capacity(BUFFER, input))));
-        }
-    };
-    Ok(Box::new(BufReader::new(Utf16 { input: BufReader::new(input), unit, decoded: VecDeque::new() })))
+/// Text as UTF-8. Bytes that were no text are left for the parser to refuse, since it can name the field.
+pub type Source<'a> = Box<dyn BufRead + 'a>;
+
+pub fn decode<'a>(input: impl Read + 'a) -> io::Result<Source<'a>> {
+    let mut input = BufReader::new(input);
+    let is_utf16 = matches!(input.fill_buf()?.first(), Some(0xFE | 0xFF));
+    let decoder = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
+    Ok(if is_utf16 {
+        Box::new(BufReader::new(NoReplacement(decoder)))
+    } else {
+        Box::new(BufReader::with_capacity(BUFFER_BYTES, decoder))
+    })
 }
 
+/// As [`decode`], but bytes with no byte order mark are not copied.
 pub fn to_utf8(bytes: Cow<[u8]>) -> Cow<[u8]> {
     if !matches!(bytes.first(), Some(0xEF | 0xFE | 0xFF)) {
         return bytes;
     }
     let mut text = Vec::new();
-    match decode(&*bytes).and_then(|mut source| source.read_to_end(&mut text)) {
-        Ok(_) => text.into(),
-        Err(_) => bytes,
-    }
+    decode(&*bytes).and_then(|mut source| source.read_to_end(&mut text)).expect("reading from memory cannot fail");
+    text.into()
 }
 
-struct Utf16<R> {
-    input: BufReader<R>,
-    unit: fn([u8; 2]) -> u16,
-    decoded: VecDeque<u8>,
-}
+/// The decoder turns broken UTF-16 into U+FFFD, which would change a name in silence. This makes it no UTF-8.
+struct NoReplacement<R>(R);
 
-impl<R: Read> Utf16<R> {
-    fn unit(&mut self) -> io::Result<u16> {
-        let mut bytes = [0; 2];
-        self.input.read_exact(&mut bytes)?;
-        Ok((self.unit)(bytes))
-    }
-}
-
-impl<R: Read> Read for Utf16<R> {
-    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        if self.decoded.is_empty() {
-            self.input.fill_buf()?;
-        }
-        // Only what has arrived is decoded, so that a live pipe gets its answers.
-        while self.decoded.len() < out.len() && !self.input.buffer().is_empty() {
-            let first = self.unit()?;
-            let second = if (0xD800..0xDC00).contains(&first) { self.unit()? } else { 0 };
-            match char::decode_utf16([first, second]).next() {
-                Some(Ok(character)) => self.decoded.extend(character.encode_utf8(&mut [0; 4]).bytes()),
-                // Not U+FFFD, which would change a name in silence. The parser refuses this byte.
-                _ => self.decoded.push_back(0xFF),
+impl<R: Read> Read for NoReplacement<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.0.read(buffer)?;
+        for start in 0..length {
+            if buffer[start..length].starts_with("\u{FFFD}".as_bytes()) {
+                buffer[start] = 0xFF;
             }
         }
-        self.decoded.read(out)
+        Ok(length)
     }
 }

@@ -1,29 +1,52 @@
 //! Reads one JSON value at a time as the type that is expected there.
 
-use super::number::{self, NotWhole};
-use super::{Malformed, quote};
+use super::error::{Malformed, quote};
+use super::format::Format;
+use super::limits::MAX_DEPTH;
+use super::names::find;
+use super::number;
 use jiter::{Jiter, JiterResult, Peek};
 use std::borrow::Cow;
 use std::ops::RangeInclusive;
 
 /// Punctuation and names that are spelt as in the contract are matched as bytes, which is quicker than
 /// decoding them. Everything else, and so every syntax error, is left to `jiter`.
+#[derive(Clone)]
 pub struct Reader<'a> {
     rest: &'a [u8],
-    from_yaml: bool,
+    format: Format,
 }
 
 /// Progress through an object or an array.
 #[derive(Default)]
 pub struct Cursor {
     opened: bool,
+    /// A bit for each field that has been read.
+    seen: u128,
+}
+
+impl Cursor {
+    /// The index of the first field that has not been read.
+    #[inline(always)]
+    pub fn first_unseen(&self) -> usize {
+        self.seen.trailing_ones() as usize
+    }
+
+    #[inline(always)]
+    pub fn mark_seen(&mut self, index: usize) {
+        self.seen |= 1 << index;
+    }
+
+    fn has_seen(&self, index: usize) -> bool {
+        self.seen & (1 << index) != 0
+    }
 }
 
 type Result<T> = std::result::Result<T, Malformed>;
 
 impl<'a> Reader<'a> {
-    pub fn new(json: &'a [u8], from_yaml: bool) -> Self {
-        Self { rest: json, from_yaml }
+    pub(super) fn new(json: &'a [u8], format: Format) -> Self {
+        Self { rest: json, format }
     }
 
     /// Consumes what `step` reads.
@@ -50,6 +73,7 @@ impl<'a> Reader<'a> {
         if self.peek()? == kind { Ok(()) } else { Err(self.unexpected(expected)) }
     }
 
+    /// Checks that nothing but white space is left.
     pub fn finish(&mut self) -> Result<()> {
         self.scan(Jiter::finish)
     }
@@ -68,6 +92,23 @@ impl<'a> Reader<'a> {
         self.peek().is_ok() && self.rest.starts_with(b"\"\"")
     }
 
+    /// Consumes `""`, if that is next.
+    pub fn empty_string(&mut self) -> bool {
+        let is_empty = self.is_at_empty_string();
+        if is_empty {
+            self.rest = &self.rest[2..];
+        }
+        is_empty
+    }
+
+    pub fn is_at_number(&mut self) -> bool {
+        self.peek().is_ok_and(Peek::is_num)
+    }
+
+    pub fn is_at_boolean(&mut self) -> bool {
+        matches!(self.peek(), Ok(Peek::True | Peek::False))
+    }
+
     #[inline]
     pub fn is_at_string(&mut self) -> bool {
         matches!(self.peek(), Ok(Peek::String))
@@ -77,41 +118,45 @@ impl<'a> Reader<'a> {
         matches!(self.peek(), Ok(Peek::Object))
     }
 
-    #[inline]
     pub fn text(&mut self) -> Result<String> {
+        self.with_text(str::to_owned)
+    }
+
+    /// Lends a string to `read`, which need not copy it.
+    #[inline]
+    pub fn with_text<T>(&mut self, read: impl FnOnce(&str) -> T) -> Result<T> {
         self.expect(Peek::String, "text in quotes")?;
-        self.scan(|json| json.known_str().map(str::to_owned))
+        self.scan(|json| json.known_str().map(read))
     }
 
     pub fn boolean(&mut self) -> Result<bool> {
         match self.peek()? {
             peek @ (Peek::True | Peek::False) => self.scan(|json| json.known_bool(peek)),
-            Peek::String if self.from_yaml => {
+            Peek::String if self.format == Format::Yaml => {
                 let text = self.text()?;
-                let refusal = |_| Malformed::new(format!("expected true or false, found {}", quote(&text)));
-                text.to_ascii_lowercase().parse().map_err(refusal)
+                let refusal = || Malformed::new(format!("expected true or false, found {}", quote(&text)));
+                yaml_boolean(&text).ok_or_else(refusal)
             }
             _ => Err(self.unexpected("true or false")),
         }
     }
 
-    fn numeral(&mut self) -> Result<Cow<'a, str>> {
+    /// A number as it is written, with or without quotes.
+    pub fn numeral(&mut self) -> Result<Cow<'a, str>> {
         match self.peek()? {
             Peek::String => self.text().map(Cow::Owned),
-            peek if peek.is_num() => self.raw().map(String::from_utf8_lossy),
+            peek if peek.is_num() => self.spelling(),
             _ => Err(self.unexpected("a number")),
         }
     }
 
+    /// A number or a boolean as it is written.
+    pub fn spelling(&mut self) -> Result<Cow<'a, str>> {
+        self.raw().map(String::from_utf8_lossy)
+    }
+
     pub fn whole(&mut self, range: RangeInclusive<i128>) -> Result<i128> {
-        let text = self.numeral()?;
-        let problem = match number::whole(&text) {
-            Ok(number) if range.contains(&number) => return Ok(number),
-            Ok(_) | Err(NotWhole::OutOfRange) => format!("is out of range ({} to {})", range.start(), range.end()),
-            Err(NotWhole::Fraction) => "has a fraction, and a whole number is needed".into(),
-            Err(NotWhole::NotANumber) => "is not a whole number".into(),
-        };
-        Err(Malformed::new(format!("{} {problem}", quote(&text))))
+        number::parse_whole(&self.numeral()?, range)
     }
 
     pub fn float(&mut self) -> Result<f64> {
@@ -149,13 +194,17 @@ impl<'a> Reader<'a> {
         if !opened {
             self.expect(Peek::Object, "an object")?;
         }
-        self.scan(|json| Ok(if opened { json.next_key() } else { json.known_object() }?.map(read)))
+        self.scan(|json| {
+            let key = if opened { json.next_key()? } else { json.known_object()? };
+            Ok(key.map(read))
+        })
     }
 
-    /// The index of an object's next field, which is then marked in `seen`.
+    /// The index of an object's next field among `names`. One that is unknown or repeated is an error.
     #[inline(always)]
-    pub fn field(&mut self, cursor: &mut Cursor, names: &[&str], seen: &mut u128) -> Result<Option<usize>> {
-        let next = seen.trailing_ones() as usize;
+    pub fn field(&mut self, cursor: &mut Cursor, names: &[&str]) -> Result<Option<usize>> {
+        // Programs write fields in the contract's order.
+        let next = cursor.first_unseen();
         match (cursor.opened, self.rest) {
             (true, [b'}', rest @ ..]) => {
                 self.rest = rest;
@@ -165,21 +214,22 @@ impl<'a> Reader<'a> {
                 if let Some(name) = names.get(next)
                     && let Some([b':', rest @ ..]) = after_quoted(rest.strip_prefix(b" ").unwrap_or(rest), name) =>
             {
-                (self.rest, cursor.opened) = (rest, true);
-                *seen |= 1 << next;
+                self.rest = rest;
+                cursor.opened = true;
+                cursor.mark_seen(next);
                 Ok(Some(next))
             }
-            _ => self.any_field(cursor, names, seen),
+            _ => self.any_field(cursor, names),
         }
     }
 
-    fn any_field(&mut self, cursor: &mut Cursor, names: &[&str], seen: &mut u128) -> Result<Option<usize>> {
+    fn any_field(&mut self, cursor: &mut Cursor, names: &[&str]) -> Result<Option<usize>> {
         let found = self.key_as(cursor, |key| find(key, names, "field").map_err(|error| error.inside(key)))?;
         let Some(index) = found.transpose()? else { return Ok(None) };
-        if *seen & 1 << index != 0 {
+        if cursor.has_seen(index) {
             return Err(Malformed::new("the field is given twice").inside(names[index]));
         }
-        *seen |= 1 << index;
+        cursor.mark_seen(index);
         Ok(Some(index))
     }
 
@@ -204,16 +254,22 @@ impl<'a> Reader<'a> {
     }
 
     /// Consumes a value, or as much as shows that it is not null, zero or empty all through.
-    pub fn blank(&mut self, depth: usize) -> Result<bool> {
+    pub fn blank(&mut self) -> Result<bool> {
+        self.blank_at(0)
+    }
+
+    /// `false` and `[]` are blank only as fields of a blank object.
+    fn blank_at(&mut self, depth: usize) -> Result<bool> {
         let mut cursor = Cursor::default();
+        let is_field = depth > 0;
         Ok(match self.peek()? {
             Peek::Null => self.null()?,
-            Peek::True | Peek::False => !self.boolean()? && depth > 0,
-            Peek::Array => !self.element(&mut cursor)? && depth > 0,
-            Peek::Object if depth > super::MAX_DEPTH => false,
+            Peek::True | Peek::False => !self.boolean()? && is_field,
+            Peek::Array => !self.element(&mut cursor)? && is_field,
+            Peek::Object if depth > MAX_DEPTH => false,
             Peek::Object => {
                 while self.key(&mut cursor)?.is_some() {
-                    if !self.blank(depth + 1)? {
+                    if !self.blank_at(depth + 1)? {
                         return Ok(false);
                     }
                 }
@@ -221,13 +277,13 @@ impl<'a> Reader<'a> {
             }
             _ => {
                 let text = self.numeral()?;
-                text.is_empty()
-                    || matches!(number::whole(&text), Ok(0))
-                    || self.from_yaml && depth > 0 && text == "false"
+                let is_false = self.format == Format::Yaml && yaml_boolean(&text) == Some(false);
+                text.is_empty() || number::is_zero(&text) || (is_false && is_field)
             }
         })
     }
 
+    /// The error for a value of the wrong kind, which it consumes.
     #[cold]
     pub fn unexpected(&mut self, expected: &str) -> Malformed {
         let found = match self.raw().map(<[u8]>::first) {
@@ -250,36 +306,11 @@ fn after_quoted<'a>(json: &'a [u8], name: &str) -> Option<&'a [u8]> {
     rest.strip_prefix(b"\"").filter(|_| text == name.as_bytes())
 }
 
-fn folded(name: &str) -> impl Iterator<Item = char> {
-    name.chars().filter(|c| !matches!(c, '_' | '-')).map(|c| c.to_ascii_lowercase())
-}
-
-/// Whether two names differ only in letter case, `_` and `-`.
-pub fn same_name(one: &str, other: &str) -> bool {
-    folded(one).eq(folded(other))
-}
-
-#[inline]
-fn find(given: &str, names: &[&str], what: &str) -> Result<usize> {
-    let exact = names.iter().position(|name| *name == given);
-    exact.or_else(|| names.iter().position(|name| same_name(name, given))).ok_or_else(|| unknown(given, names, what))
-}
-
-fn distance(given: &str, name: &str) -> usize {
-    strsim::damerau_levenshtein(&folded(given).take(64).collect::<String>(), &folded(name).collect::<String>())
-}
-
-/// Whether `given` is `name`, but for a slip or two.
-pub fn near_name(given: &str, name: &str) -> bool {
-    distance(given, name) <= 2
-}
-
-#[cold]
-fn unknown(given: &str, names: &[&str], what: &str) -> Malformed {
-    let distances = names.iter().map(|name| (distance(given, name), name));
-    let hint = match distances.min() {
-        Some((distance, name)) if distance <= name.len().div_ceil(3) => format!("did you mean `{name}`?"),
-        _ => format!("expected one of {}", names.join(", ")),
-    };
-    Malformed::new(format!("unknown {what} {}; {hint}", quote(given)))
+/// The words of YAML 1.1, which Kubernetes and Helm still read.
+fn yaml_boolean(text: &str) -> Option<bool> {
+    match text.to_ascii_lowercase().as_str() {
+        "true" | "yes" | "y" | "on" => Some(true),
+        "false" | "no" | "n" | "off" => Some(false),
+        _ => None,
+    }
 }

@@ -1,55 +1,96 @@
 //! The one deserializer. The type being read says what to expect, so a single pass is both
 //! tolerant and as fast as a strict one.
 
+mod collections;
+mod record;
+mod variant;
+
 use super::absent::Absent;
-use super::reader::{Cursor, Reader};
-use super::{Document, Malformed};
-use serde::de::value::{MapAccessDeserializer, StrDeserializer};
-use serde::de::{self, Deserialize, DeserializeOwned, DeserializeSeed, Deserializer, Visitor};
-use std::collections::HashSet;
-use std::fmt;
+use super::error::Malformed;
+use super::number;
+use super::reader::Reader;
+use collections::{Elements, Entries, EntriesAsList};
+use record::Fields;
+use serde::de::{DeserializeOwned, DeserializeSeed, Deserializer, Visitor};
+use std::ops::RangeInclusive;
 
 type Result<T> = std::result::Result<T, Malformed>;
-/// A type's name and the name of one of its fields.
-type Field = (&'static str, &'static str);
 
-pub fn parse<T: DeserializeOwned>(document: &Document, remembered: &'static [Field]) -> Result<T> {
+/// A type's name and the name of one of its fields, as in `Policy::REMEMBERED`.
+pub type Field = (&'static str, &'static str);
+
+/// The fields and cases that hold a percentage, and so may carry its sign.
+const PERCENTAGES: [&str; 3] = ["percent", "batch_threshold", "safety_limit"];
+
+/// Reads all that `start` has left.
+///
+/// `""` is none for an optional enum alone, and serde reveals an option's inner type only once it is too
+/// late to say none. So when such a field is met, it is noted and reading starts again.
+pub fn parse<T: DeserializeOwned>(start: &Reader, remembered: &'static [Field]) -> Result<T> {
     let mut optional_enums = Vec::new();
     loop {
-        let reader = document.reader();
-        let mut tolerant = Tolerant { reader, remembered, optional_enums: &optional_enums, option: None, found: None };
+        let mut tolerant = Tolerant {
+            reader: start.clone(),
+            remembered,
+            optional_enums: &optional_enums,
+            empty_optional_enum: None,
+            place: Place::Elsewhere,
+        };
         let value = T::deserialize(&mut tolerant);
-        match tolerant.found {
+        match tolerant.empty_optional_enum {
             Some(field) if !optional_enums.contains(&field) => optional_enums.push(field),
-            _ => {
-                let whole = value.and_then(|value| tolerant.reader.finish().map(|()| value));
-                return whole.map_err(|error| error.located(&document.json));
-            }
+            _ => return value.and_then(|value| tolerant.reader.finish().map(|()| value)),
         }
     }
 }
 
 struct Tolerant<'a> {
     reader: Reader<'a>,
+    /// The fields that must be left out.
     remembered: &'static [Field],
-    /// `""` is none for an optional enum alone, and serde reveals an option's inner type only once
-    /// it is too late to say none. So the first such field is `found`, and reading starts again.
+    /// The fields that earlier passes found to be optional enums.
     optional_enums: &'a [Field],
-    /// The field being read, for as long as it may be an optional enum.
-    option: Option<(Field, bool)>,
-    found: Option<Field>,
+    /// The optional enum in which this pass met `""`.
+    empty_optional_enum: Option<Field>,
+    place: Place,
 }
 
-impl de::Error for Malformed {
-    fn custom<T: fmt::Display>(problem: T) -> Self {
-        Self::new(problem.to_string())
+/// Where the value that is being read stands.
+#[derive(Clone, Copy)]
+enum Place {
+    /// In a field of a record, or a case of a variant.
+    Field(Field),
+    /// In a field that has turned out to be an option.
+    OptionalField(Field),
+    /// Under a name of the writer's choice, as a label or a tunable is.
+    NamedValue,
+    Elsewhere,
+}
+
+impl Tolerant<'_> {
+    #[inline(always)]
+    fn read<'de, S: DeserializeSeed<'de>>(&mut self, place: Place, seed: S) -> Result<S::Value> {
+        self.place = place;
+        seed.deserialize(self)
+    }
+
+    fn whole(&mut self, range: RangeInclusive<i128>) -> Result<i128> {
+        let text = self.reader.numeral()?;
+        match (number::strip_percent_sign(&text), self.place) {
+            (Some(digits), Place::Field((_, name)) | Place::OptionalField((_, name)))
+                if PERCENTAGES.contains(&name) =>
+            {
+                number::parse_whole(digits, range)
+            }
+            _ => number::parse_whole(&text, range),
+        }
     }
 }
 
 macro_rules! integers {
     ($($method:ident $visit:ident $type:ty),*) => {$(
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-            visitor.$visit(self.reader.whole(<$type>::MIN.into()..=<$type>::MAX.into())? as $type)
+            visitor.$visit(self.whole(<$type>::MIN.into()..=<$type>::MAX.into())? as $type)
         }
     )*};
 }
@@ -63,11 +104,35 @@ impl<'de> Deserializer<'de> for &mut Tolerant<'_> {
         deserialize_i32 visit_i32 i32, deserialize_i64 visit_i64 i64
     );
 
-    serde::forward_to_deserialize_any!(char str string identifier byte_buf unit unit_struct tuple_struct ignored_any);
+    serde::forward_to_deserialize_any!(char identifier byte_buf unit unit_struct tuple_struct ignored_any);
+
+    /// For a type that takes several kinds of scalar, such as a time. From YAML, each comes as text.
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        if self.reader.is_at_boolean() {
+            return self.deserialize_bool(visitor);
+        }
+        if !self.reader.is_at_number() {
+            return self.deserialize_str(visitor);
+        }
+        match self.reader.clone().whole(i64::MIN.into()..=u64::MAX.into()) {
+            Ok(0..) => self.deserialize_u64(visitor),
+            Ok(_) => self.deserialize_i64(visitor),
+            Err(_) => self.deserialize_f64(visitor),
+        }
+    }
 
     #[inline]
-    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-        visitor.visit_string(self.reader.text()?)
+    fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        // A program that writes a name or a release as a number may already have changed it, so those are refused.
+        if matches!(self.place, Place::NamedValue) && (self.reader.is_at_number() || self.reader.is_at_boolean()) {
+            return visitor.visit_str(&self.reader.spelling()?);
+        }
+        self.reader.with_text(|text| visitor.visit_str(text))?
+    }
+
+    #[inline]
+    fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        self.deserialize_str(visitor)
     }
 
     fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
@@ -82,15 +147,15 @@ impl<'de> Deserializer<'de> for &mut Tolerant<'_> {
         visitor.visit_f64(self.reader.float()?)
     }
 
-    /// For [`Raw`].
+    /// For [`Raw`](super::Raw).
     fn deserialize_bytes<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
         visitor.visit_bytes(self.reader.raw()?)
     }
 
     #[inline(always)]
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-        if let Some((_, optional)) = &mut self.option {
-            *optional = true;
+        if let Place::Field(field) = self.place {
+            self.place = Place::OptionalField(field);
         }
         if self.reader.null()? { visitor.visit_none() } else { visitor.visit_some(self) }
     }
@@ -101,25 +166,25 @@ impl<'de> Deserializer<'de> for &mut Tolerant<'_> {
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
         if self.reader.null()? {
-            return Absent::Required.deserialize_seq(visitor);
+            Absent::Required.deserialize_seq(visitor)
+        } else if self.reader.is_at_object() {
+            visitor.visit_seq(EntriesAsList::new(self))
+        } else {
+            visitor.visit_seq(&mut Elements::new(self))
         }
-        visitor.visit_seq(&mut Elements { tolerant: self, cursor: Cursor::default(), index: 0 })
     }
 
     fn deserialize_tuple<V: Visitor<'de>>(self, length: usize, visitor: V) -> Result<V::Value> {
-        let mut elements = Elements { tolerant: self, cursor: Cursor::default(), index: 0 };
+        let mut elements = Elements::new(self);
         let tuple = visitor.visit_seq(&mut elements)?;
-        let too_long = elements.tolerant.reader.element(&mut elements.cursor)?;
-        if too_long { Err(Malformed::new(format!("expected {length} elements"))) } else { Ok(tuple) }
+        if elements.has_next()? { Err(Malformed::new(format!("expected {length} elements"))) } else { Ok(tuple) }
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-        visitor.visit_map(Entries {
-            tolerant: self,
-            cursor: Cursor::default(),
-            keys: HashSet::new(),
-            key: String::new(),
-        })
+        if self.reader.null()? {
+            return Absent::Required.deserialize_map(visitor);
+        }
+        visitor.visit_map(Entries::new(self))
     }
 
     #[inline]
@@ -136,167 +201,9 @@ impl<'de> Deserializer<'de> for &mut Tolerant<'_> {
     fn deserialize_enum<V: Visitor<'de>>(
         self,
         variant: &'static str,
-        names: &'static [&'static str],
+        cases: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value> {
-        if self.reader.is_at_string() {
-            if let Some((field, true)) = self.option
-                && self.reader.is_at_empty_string()
-            {
-                self.found = Some(field);
-            }
-            let name = names[self.reader.case(names)?];
-            return visitor.visit_enum(StrDeserializer::new(name));
-        }
-        if !self.reader.is_at_object() {
-            return Err(self.reader.unexpected(&format!("one of {}", names.join(", "))));
-        }
-        let mut fields = Fields::new(self, variant, names);
-        fields.fill_in = false;
-        let value = visitor.visit_enum(MapAccessDeserializer::new(&mut fields));
-        if fields.seen == 0 && fields.ended || value.is_ok() && fields.next_given()?.is_some() {
-            return Err(Malformed::new(format!("expected exactly one of {}", names.join(", "))));
-        }
-        value
-    }
-}
-
-struct Elements<'t, 'a> {
-    tolerant: &'t mut Tolerant<'a>,
-    cursor: Cursor,
-    index: usize,
-}
-
-impl<'de> de::SeqAccess<'de> for Elements<'_, '_> {
-    type Error = Malformed;
-
-    #[inline]
-    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
-        if !self.tolerant.reader.element(&mut self.cursor)? {
-            return Ok(None);
-        }
-        self.index += 1;
-        self.tolerant.option = None;
-        seed.deserialize(&mut *self.tolerant).map(Some).map_err(|error| error.inside(&format!("[{}]", self.index - 1)))
-    }
-}
-
-/// An object whose keys are free text.
-struct Entries<'t, 'a> {
-    tolerant: &'t mut Tolerant<'a>,
-    cursor: Cursor,
-    keys: HashSet<String>,
-    key: String,
-}
-
-impl<'de> de::MapAccess<'de> for Entries<'_, '_> {
-    type Error = Malformed;
-
-    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
-        let Some(key) = self.tolerant.reader.key(&mut self.cursor)? else { return Ok(None) };
-        if !self.keys.insert(key.clone()) {
-            return Err(Malformed::new("the name is given twice").inside(&key));
-        }
-        self.key = key;
-        seed.deserialize(StrDeserializer::new(&self.key)).map(Some)
-    }
-
-    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value> {
-        self.tolerant.option = None;
-        seed.deserialize(&mut *self.tolerant).map_err(|error| error.inside(&self.key))
-    }
-}
-
-/// A record's fields as they are given, then those that are not, as [`Absent`].
-struct Fields<'t, 'a> {
-    tolerant: &'t mut Tolerant<'a>,
-    record: &'static str,
-    names: &'static [&'static str],
-    cursor: Cursor,
-    seen: u128,
-    name: &'static str,
-    ended: bool,
-    fill_in: bool,
-}
-
-impl<'t, 'a> Fields<'t, 'a> {
-    #[inline]
-    fn new(tolerant: &'t mut Tolerant<'a>, record: &'static str, names: &'static [&'static str]) -> Self {
-        Self { tolerant, record, names, cursor: Cursor::default(), seen: 0, name: "", ended: false, fill_in: true }
-    }
-
-    #[inline(always)]
-    fn next_given(&mut self) -> Result<Option<usize>> {
-        let index =
-            if self.ended { None } else { self.tolerant.reader.field(&mut self.cursor, self.names, &mut self.seen)? };
-        self.ended = index.is_none();
-        Ok(index)
-    }
-
-    #[inline(always)]
-    fn value<'de, S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value> {
-        let field = (self.record, self.name);
-        let Tolerant { reader, remembered, optional_enums, .. } = self.tolerant;
-        if remembered.contains(&field) {
-            if !self.ended && !reader.blank(0)? {
-                return Err(Malformed::new("`apply` remembers this field, so leave it out"));
-            }
-            return seed.deserialize(Absent::Zero);
-        }
-        if self.name == "settings" && (self.ended || reader.null()?) {
-            return seed.deserialize(Absent::Zero);
-        }
-        if self.ended || optional_enums.contains(&field) && reader.is_at_empty_string() && reader.blank(0)? {
-            return seed.deserialize(Absent::Required);
-        }
-        self.tolerant.option = Some((field, false));
-        seed.deserialize(&mut *self.tolerant)
-    }
-}
-
-impl<'de> de::MapAccess<'de> for Fields<'_, '_> {
-    type Error = Malformed;
-
-    #[inline(always)]
-    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
-        let index = match self.next_given()? {
-            Some(index) => index,
-            None if self.fill_in && (self.seen.trailing_ones() as usize) < self.names.len() => {
-                let index = self.seen.trailing_ones() as usize;
-                self.seen |= 1 << index;
-                index
-            }
-            None => return Ok(None),
-        };
-        self.name = self.names[index];
-        seed.deserialize(StrDeserializer::new(self.name)).map(Some)
-    }
-
-    #[inline(always)]
-    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value> {
-        self.value(seed).map_err(|error| error.inside(self.name))
-    }
-}
-
-/// A value kept as JSON until its type is known.
-pub struct Raw(pub(super) Vec<u8>);
-
-impl<'de> Deserialize<'de> for Raw {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
-        struct Capture;
-
-        impl Visitor<'_> for Capture {
-            type Value = Raw;
-
-            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                f.write_str("any value")
-            }
-
-            fn visit_bytes<E>(self, json: &[u8]) -> std::result::Result<Raw, E> {
-                Ok(Raw(json.to_vec()))
-            }
-        }
-
-        deserializer.deserialize_bytes(Capture)
+        variant::read(self, variant, cases, visitor)
     }
 }

@@ -2,19 +2,23 @@
 
 use super::answer::{Compartments, Decided, Envelope};
 use crate::Policy;
+use crate::input::is_named_value;
 use schemars::generate::{Contract, SchemaSettings};
 use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema};
 use serde_json::{Value, json};
 
-/// Each stands alone, with no references.
+/// The JSON Schemas of one policy. Each stands alone, with no references.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Schemas {
+    /// The body of `eval` and `decide`.
     pub snapshot: Value,
+    /// The `decision` of an answer.
     pub decision: Value,
+    /// One of the `effects` of an answer.
     pub effect: Value,
-    /// Of `eval` and `decide`.
+    /// The answer of `eval` and `decide`.
     pub answer: Value,
     /// The body of `apply`, which leaves the remembered fields out.
     pub apply: Value,
@@ -27,44 +31,50 @@ pub struct Schemas {
 impl Schemas {
     pub(super) fn of<P: Policy>() -> Self {
         type Answer<'a, P> = Decided<'a, <P as Policy>::Decision, <P as Policy>::Effect>;
-        let (snapshot, answer) = (input::<P::Snapshot>(&[]), output::<Envelope<Answer<P>>>());
-        let (mut apply, mut applied) = (input::<P::Snapshot>(P::REMEMBERED), answer.clone());
+        let answer = output::<Envelope<Answer<P>>>();
+        let mut apply = input::<P::Snapshot>(P::REMEMBERED);
+        let mut applied = answer.clone();
         if P::COMPARTMENTS {
             apply = json!({"oneOf": [apply, input::<Compartments<P::Snapshot>>(P::REMEMBERED)]});
             applied = json!({"oneOf": [applied, output::<Envelope<Compartments<Answer<P>>>>()]});
         }
-        let partial = generate::<P::Decision>(Contract::Deserialize, |schema| drop(schema.remove("required")));
-        let case = json!({
-            "type": "object",
-            "properties": {
-                "name": {"type": "string"},
-                "policy": {"const": P::NAME},
-                "why": {"type": "string"},
-                "snapshot": snapshot,
-                "expect": partial,
-                "expect_effects": {"type": "array", "items": {"type": "object"}},
-                "expect_invalid": {"type": "object", "properties": {"field": {"type": "string"}}, "required": ["field"]},
-                "decision": input::<P::Decision>(&[]),
-                "expect_guard": {"type": "string"},
-            },
-            "additionalProperties": false,
-            "required": ["name", "policy", "snapshot"],
-            "oneOf": [{"required": ["expect"]}, {"required": ["expect_invalid"]}, {"required": ["decision", "expect_guard"]}],
-        });
         Self {
-            snapshot,
+            snapshot: input::<P::Snapshot>(&[]),
             decision: output::<P::Decision>(),
             effect: output::<P::Effect>(),
             answer,
             apply,
             applied,
-            case,
+            case: case::<P>(),
         }
     }
 }
 
+fn case<P: Policy>() -> Value {
+    let partial = generate::<P::Decision>(Contract::Deserialize, |schema| {
+        schema.remove("required");
+    });
+    json!({
+        "type": "object",
+        "properties": {
+            "name": {"type": "string"},
+            "policy": {"const": P::NAME},
+            "why": {"type": "string"},
+            "snapshot": input::<P::Snapshot>(&[]),
+            "expect": partial,
+            "expect_effects": {"type": "array", "items": {"type": "object"}},
+            "expect_invalid": {"type": "object", "properties": {"field": {"type": "string"}}, "required": ["field"]},
+            "decision": input::<P::Decision>(&[]),
+            "expect_guard": {"type": "string"},
+        },
+        "additionalProperties": false,
+        "required": ["name", "policy", "snapshot"],
+        "oneOf": [{"required": ["expect"]}, {"required": ["expect_invalid"]}, {"required": ["decision", "expect_guard"]}],
+    })
+}
+
 /// Answers may gain fields, so their schemas do not forbid others.
-pub(crate) fn output<T: JsonSchema>() -> Value {
+fn output<T: JsonSchema>() -> Value {
     generate::<T>(Contract::Serialize, |schema| {
         if schema.get("additionalProperties") == Some(&Value::Bool(false)) {
             schema.remove("additionalProperties");
@@ -72,20 +82,33 @@ pub(crate) fn output<T: JsonSchema>() -> Value {
     })
 }
 
-/// Lists and `settings` may be null or absent, and remembered fields are not asked for.
+/// Lists, maps of text and `settings` may be null or absent, and remembered fields are not asked for.
 fn input<T: JsonSchema>(remembered: &'static [(&'static str, &'static str)]) -> Value {
     generate::<T>(Contract::Deserialize, move |schema| {
         let Some(Value::Object(properties)) = schema.get_mut("properties") else { return };
         let mut optional: Vec<Value> = remembered.iter().map(|&(_, name)| name.into()).collect();
-        for (name, property) in properties.iter_mut().filter(|(name, it)| it["type"] == "array" || *name == "settings")
-        {
-            property["type"] = json!([property["type"], "null"]);
+        for (name, property) in properties {
+            let is_map_of_text = property["type"] == "object" && property["additionalProperties"]["type"] == "string";
+            if is_list_of_named_values(property) {
+                property["type"] = json!(["array", "object", "null"]);
+                property["additionalProperties"] = json!({"type": ["string", "number", "boolean"]});
+            } else if property["type"] == "array" || is_map_of_text || name == "settings" {
+                property["type"] = json!([property["type"], "null"]);
+            } else {
+                continue;
+            }
             optional.push(name.as_str().into());
         }
         if let Some(Value::Array(required)) = schema.get_mut("required") {
             required.retain(|name| !optional.contains(name));
         }
     })
+}
+
+/// Such a list may also be written as a map.
+fn is_list_of_named_values(schema: &Value) -> bool {
+    let Some(fields) = schema["items"]["properties"].as_object() else { return false };
+    schema["type"] == "array" && is_named_value(&fields.keys().map(String::as_str).collect::<Vec<_>>())
 }
 
 fn generate<T: JsonSchema>(contract: Contract, adjust: impl FnMut(&mut Schema) + Clone + Send + 'static) -> Value {

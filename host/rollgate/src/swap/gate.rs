@@ -98,7 +98,8 @@ impl<'a> Gate<'a> {
 }
 
 fn read_cases(file: &[u8]) -> Result<Vec<Case>, crate::input::InputError> {
-    Documents::new(file)?.map(|document| Ok(Case::parse(&document?)?)).collect()
+    let documents = Documents::new(file)?.collect::<Result<Vec<_>, _>>()?;
+    Ok(documents.iter().flat_map(Case::parse_all).collect::<Result<_, _>>()?)
 }
 
 impl Report {

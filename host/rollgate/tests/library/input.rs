@@ -1,7 +1,10 @@
-use rollgate::input::{Document, Documents, InputError};
-use rollgate::rebaseline::{Budget, Member, Snapshot, Status};
+use rollgate::Tunable;
+use rollgate::input::{Document, Documents, InputError, parse_tunable, read_tunables};
+use rollgate::rebaseline::{self, Budget, Member, Snapshot, Status};
 use rollgate::supersession::{Attempt, Settings, Spec};
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use std::collections::BTreeMap;
 use std::io::Read;
 
 const CLEAN: &str = r#"{"members":[{"name":"é😀","status":"in_progress"}],"budget":{"count":3}}"#;
@@ -198,4 +201,193 @@ fn a_syntax_error_gives_its_place() {
     let error = Document::json(text.as_bytes()).parse::<Snapshot>().unwrap_err();
     let place = format!("at byte {} of the document, on its line 2", text.len() - 2);
     assert_eq!(error.to_string(), format!("budget: not valid JSON: trailing comma, {place}"));
+}
+
+fn fixture(name: &str) -> String {
+    std::fs::read_to_string(crate::project("fixtures/inputs").join(name)).unwrap()
+}
+
+#[test]
+fn a_budget_is_read_as_kubernetes_and_go_write_it() {
+    let snapshots = read::<Snapshot>(fixture("budgets.yaml").as_bytes());
+    let budgets: Vec<_> = snapshots.into_iter().map(|snapshot| snapshot.unwrap().budget).collect();
+    assert_eq!(budgets, [Budget::Percent(25), Budget::Count(2), Budget::Percent(25), Budget::Percent(25)]);
+
+    let budget = |json: &str| Document::json(json.as_bytes()).parse::<Budget>().map_err(|error| error.to_string());
+    for json in ["2", "2.0", r#""2""#, r#"{"count": 2, "percent": null}"#, r#"{"Percent": null, "Count": "2"}"#] {
+        assert_eq!(budget(json), Ok(Budget::Count(2)), "{json}");
+    }
+    for json in [r#""25%""#, r#""25 %""#, r#""25.0%""#, r#"{"percent": "25%"}"#] {
+        assert_eq!(budget(json), Ok(Budget::Percent(25)), "{json}");
+    }
+    for json in ["0.25", r#""12.5%""#, r#""%""#, r#""percent""#, "-1", "true", "null", "[2]"] {
+        assert!(budget(json).unwrap_err().ends_with(r#"a percentage as "25%" or {"percent": 25}"#), "{json}");
+    }
+    for json in [r#"{"count": null, "percent": null}"#, r#"{"count": 0, "percent": 25}"#] {
+        assert_eq!(budget(json).unwrap_err(), "expected exactly one of count, percent");
+    }
+    assert_eq!(budget(r#"{"count": "25%"}"#).unwrap_err(), r#"count: "25%" is not a whole number"#);
+    assert_eq!(budget(r#"{"count": null}"#).unwrap_err(), "count: a required field is missing");
+}
+
+#[test]
+fn only_a_percentage_may_carry_a_percent_sign() {
+    let settings = one::<rebaseline::Settings>("batch_threshold: 80%\nsafetyLimit: '50%'").unwrap();
+    assert_eq!((settings.batch_threshold, settings.safety_limit), (Some(80), Some(50)));
+    let error = one::<rebaseline::Settings>("initial_batch: 10%").unwrap_err();
+    assert_eq!(error, r#"initial_batch: "10%" is not a whole number"#);
+}
+
+#[test]
+fn yaml_has_all_its_words_for_true_and_false() {
+    let flags = |text: &str| one::<BTreeMap<String, Vec<bool>>>(text).map(|mut map| map.remove("frozen").unwrap());
+    assert_eq!(flags("frozen: [no, No, OFF, n, False]"), Ok(vec![false; 5]));
+    assert_eq!(flags("frozen: [yes, YES, on, Y, true]"), Ok(vec![true; 5]));
+    assert_eq!(flags("frozen: [maybe]").unwrap_err(), r#"frozen[0]: expected true or false, found "maybe""#);
+}
+
+#[test]
+fn a_custom_value_is_the_text_that_was_written() {
+    let custom = |text: &str| one::<Settings>(text).map(|settings| settings.custom);
+    let expected = [Tunable::new("b", "1.10"), Tunable::new("a", "true")];
+    for text in [
+        r#"{"custom": [{"name": "b", "value": 1.10}, {"value": true, "name": "a"}]}"#,
+        r#"{"custom": {"b": 1.10, "a": true}}"#,
+        "custom:\n  b: 1.10\n  a: true",
+    ] {
+        assert_eq!(custom(text).unwrap(), expected, "{text}");
+    }
+    assert_eq!(custom(r#"{"custom": {}}"#), Ok(Vec::new()));
+    for (text, error) in [
+        (r#"{"custom": {"a": 1, "a": 2}}"#, "custom.a: the name is given twice"),
+        (r#"{"custom": {"a": [1]}}"#, "custom.a: expected text in quotes, found a list"),
+        (r#"{"custom": {"a": NaN}}"#, "custom.a: not valid JSON"),
+        (r#"{"custom": [{"name": 1, "value": 1}]}"#, "custom[0].name: expected text in quotes, found a number"),
+        ("custom: {name: a, value: 1}", "custom: this is one entry of a list"),
+        (r#"{"definitive_refusals": {}}"#, "definitive_refusals: expected a list, found an object"),
+    ] {
+        assert!(custom(text).unwrap_err().starts_with(error), "{:?}", custom(text));
+    }
+    let error = one::<Snapshot>("members: {}\nbudget: 1").unwrap_err();
+    assert_eq!(error, "members: expected a list, found an object");
+}
+
+#[test]
+fn a_map_of_text_and_a_scalar_of_several_kinds_need_no_attributes() {
+    #[derive(Debug, PartialEq, Deserialize)]
+    #[serde(untagged)]
+    enum Time {
+        Seconds(u64),
+        Fraction(f64),
+        Text(String),
+    }
+    #[derive(Debug, PartialEq, Deserialize)]
+    struct Labels(BTreeMap<String, String>);
+    #[derive(Debug, PartialEq, Deserialize)]
+    struct Item {
+        labels: Labels,
+        now: Option<Time>,
+    }
+
+    let labels = || Labels([("gpu".into(), "true".into()), ("rack".into(), "1.10".into())].into());
+    let item = |labels, now| Ok(Item { labels, now });
+    assert_eq!(
+        one(r#"{"labels": {"gpu": true, "rack": 1.10}, "now": 17e8}"#),
+        item(labels(), Some(Time::Seconds(1_700_000_000)))
+    );
+    assert_eq!(one("labels: {gpu: true, rack: 1.10}\nnow: 17"), item(labels(), Some(Time::Text("17".into()))));
+    assert_eq!(one(r#"{"labels": null, "now": 1.5}"#), item(Labels(BTreeMap::new()), Some(Time::Fraction(1.5))));
+    assert_eq!(one("{}"), item(Labels(BTreeMap::new()), None));
+}
+
+#[test]
+fn a_slip_on_the_first_line_of_yaml_is_one_error_about_yaml() {
+    let error = one::<Snapshot>(&fixture("typo.yaml.bad")).unwrap_err();
+    assert!(error.starts_with("not valid YAML at line 2: ") && error.ends_with("line 1 may lack a colon"), "{error}");
+    for first_line in ["members;", "\n\nmembers =", "members []"] {
+        let error = one::<Snapshot>(&format!("{first_line}\nbudget: 1\n")).unwrap_err();
+        assert!(error.starts_with("not valid YAML at line "), "{error}");
+    }
+    assert!(one::<Spec>("release: a\ndigest:\u{a0}b\n").unwrap_err().ends_with("has a no-break space"));
+    assert_eq!(read::<Spec>(&b"release: a\ndigest: \xE9\n"[..]), [Err("the text is not UTF-8 at line 2".into())]);
+}
+
+#[test]
+fn a_yaml_tag_is_refused_by_name_unless_it_changes_nothing() {
+    for (text, tag, line) in [
+        (&*fixture("tagged.yaml.bad"), "!secret", 2),
+        ("members: !include [a.yaml]", "!include", 1),
+        ("!Snapshot\nmembers: []", "!Snapshot", 1),
+        ("!Ref members: []", "!Ref", 1),
+        ("members: []\nbudget: !percent 25", "!percent", 2),
+        ("members: [{name: !!binary YQ==}]", "!!binary", 1),
+    ] {
+        let expected = format!("the YAML tag \"{tag}\" at line {line} is not supported; write the value itself");
+        assert_eq!(one::<Snapshot>(text), Err(expected));
+    }
+    assert_eq!(one("release: !!str null\ndigest: ! 1.10"), Ok(Spec { release: "null".into(), digest: "1.10".into() }));
+    assert_eq!(one::<Settings>("max_blocked_ticks: !!null ''").unwrap().max_blocked_ticks, None);
+}
+
+#[test]
+fn what_is_not_json_is_refused_by_its_cause() {
+    let comment = "not valid JSON: comments are not allowed";
+    let error = one::<Snapshot>(&fixture("commented.json.bad")).unwrap_err();
+    assert_eq!(error, format!("{comment}, at byte 53 of the document, on its line 2"));
+
+    let no_mark = |unit: fn(u16) -> [u8; 2]| utf16(CLEAN, unit)[2..].to_vec();
+    for (bytes, cause) in [
+        (format!("// note: one node\n{CLEAN}").into_bytes(), comment),
+        (format!("/*\nnote: one node\n*/\n{CLEAN}").into_bytes(), comment),
+        (CLEAN.replace(":3", ": /* three */ 3").into_bytes(), comment),
+        (CLEAN.replace("}}", "} # three\n}").into_bytes(), comment),
+        (CLEAN.replace(r#""count""#, "“count”").into_bytes(), "straight double quotes"),
+        (b"\x1F\x8B\x08\0a: b\n{".to_vec(), "compressed with gzip"),
+        (no_mark(u16::to_le_bytes), "UTF-16 with no byte order mark"),
+        (no_mark(u16::to_be_bytes), "UTF-16 with no byte order mark"),
+    ] {
+        let as_a_file = read::<Snapshot>(&*bytes).remove(0).unwrap_err();
+        let as_a_body = Document::json(&*bytes).parse::<Snapshot>().unwrap_err().to_string();
+        assert!(as_a_file.contains(cause) && as_a_body.contains(cause), "{cause}: {as_a_file}; {as_a_body}");
+    }
+    let in_an_array = read::<Snapshot>(format!("[{CLEAN} // one\n]").as_bytes());
+    assert!(matches!(&in_an_array[..], [Ok(_), Err(error)] if error.contains(comment)), "{in_an_array:?}");
+    for yaml in [YAML, "---\nbudget: 1", "{members: [], budget: 1}"] {
+        let error = Document::json(yaml.as_bytes()).parse::<Snapshot>().unwrap_err();
+        assert!(error.to_string().contains("this looks like YAML"), "{error}");
+    }
+}
+
+#[test]
+fn a_set_file_is_read_as_an_env_file_but_a_dollar_stays_text() {
+    let expected = [
+        ("ramp_percent", "10"),
+        ("max-zones", "2"),
+        ("note", "two words"),
+        ("colour", "#ff0000"),
+        ("zones", r#"["a", "b"]"#),
+        ("quoted", "a # b"),
+        ("escaped", r#"say "hi""#),
+        ("home", "$HOME"),
+        ("path", "${PATH}:$HOME"),
+        ("empty", ""),
+    ]
+    .map(|(name, value)| Tunable::new(name, value));
+    let text = fixture("ramp.set");
+    let windows = text.replace('\n', "\r\n");
+    for bytes in [text.into_bytes(), utf16(&windows, u16::to_le_bytes), format!("\u{feff}{windows}").into_bytes()] {
+        assert_eq!(read_tunables(&*bytes).unwrap(), expected);
+    }
+    assert_eq!(parse_tunable("ramp_percent = 10").unwrap(), Tunable::new("ramp_percent", "10"));
+    assert_eq!(parse_tunable("note= 'a' # b").unwrap(), Tunable::new("note", " 'a' # b"));
+}
+
+#[test]
+fn a_line_that_sets_nothing_is_refused_with_its_number() {
+    for line in ["a: 1", "=1", "set a=1", "\"a\"=1", "a\u{200b}=1", "a=\"open", "a='1' 2", "[section]"] {
+        let error = read_tunables(format!("b=2\n\n{line}\n").as_bytes()).unwrap_err().to_string();
+        assert!(error.starts_with("line 3: "), "{line}: {error}");
+    }
+    assert!(read_tunables(std::io::repeat(b'#')).unwrap_err().to_string().contains("1 MiB"));
+    assert!(read_tunables(&b"a\0=\x001\0"[..]).unwrap_err().to_string().contains("not UTF-8"));
 }

@@ -1,5 +1,6 @@
 //! Request bodies, bounded in size, in time and in total.
 
+use super::declared::OtherFormat;
 use axum::body::{Body, HttpBody};
 use axum::extract::{FromRequest, Request};
 use bytes::Bytes;
@@ -18,11 +19,14 @@ const DRAIN_TIME: Duration = Duration::from_secs(5);
 
 /// A body that is drained if it is dropped early. Closing on a client that is still sending
 /// resets the connection, and it would never see why it was refused.
-pub struct Unread(Body);
+pub struct Unread {
+    body: Body,
+    other_format: Option<OtherFormat>,
+}
 
 impl From<Request> for Unread {
     fn from(request: Request) -> Self {
-        Self(request.into_body())
+        Self { other_format: OtherFormat::declared_by(request.headers()), body: request.into_body() }
     }
 }
 
@@ -36,7 +40,7 @@ impl<S: Sync> FromRequest<S> for Unread {
 
 impl Drop for Unread {
     fn drop(&mut self) {
-        let mut body = std::mem::take(&mut self.0);
+        let mut body = std::mem::take(&mut self.body);
         if !body.is_end_stream() {
             tokio::spawn(tokio::time::timeout(
                 DRAIN_TIME,
@@ -70,8 +74,11 @@ impl Bodies {
 
     pub async fn read(&self, mut unread: Unread) -> Result<Read, Failure> {
         let late = |_| Failure::new(Kind::Unavailable, format!("the body did not arrive within {:?}", self.timeout));
-        let read = tokio::time::timeout(self.timeout, self.collect(&mut unread.0)).await.map_err(late)??;
-        unread.0 = Body::empty();
+        let read = tokio::time::timeout(self.timeout, self.collect(&mut unread.body)).await.map_err(late)??;
+        unread.body = Body::empty();
+        if let Some(other_format) = &unread.other_format {
+            other_format.refuse_unless_json(&read.bytes)?;
+        }
         Ok(read)
     }
 

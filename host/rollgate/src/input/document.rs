@@ -1,0 +1,51 @@
+//! One document, before its type is known.
+
+use super::error::Malformed;
+use super::format::Format;
+use super::raw::Raw;
+use super::reader::Reader;
+use super::tolerant::{self, Field};
+use super::{encoding, syntax};
+use serde::de::DeserializeOwned;
+use std::borrow::Cow;
+
+/// One snapshot, case or scenario, not yet typed.
+#[derive(Clone, Debug)]
+pub struct Document<'a> {
+    json: Cow<'a, [u8]>,
+    /// What it was written in. YAML leaves the type of a scalar to its reader, so each has become a JSON string.
+    format: Format,
+}
+
+impl<'a> Document<'a> {
+    /// One JSON document: UTF-8, or UTF-16 with a byte order mark.
+    pub fn json(bytes: impl Into<Cow<'a, [u8]>>) -> Self {
+        Self { json: encoding::to_utf8(bytes.into()), format: Format::Json }
+    }
+
+    pub(super) fn new(json: Vec<u8>, format: Format) -> Self {
+        Self { json: json.into(), format }
+    }
+
+    /// Reads the whole document as a `T`, in any of the spellings that [the module](super) lists.
+    ///
+    /// # Errors
+    /// If the JSON is broken, or a field is unknown, repeated, missing or of another type. The error names the field.
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Malformed> {
+        self.parse_without(&[])
+    }
+
+    /// As [`parse`](Self::parse), where the `remembered` fields must be left out, null, zero or empty.
+    pub(crate) fn parse_without<T: DeserializeOwned>(&self, remembered: &'static [Field]) -> Result<T, Malformed> {
+        tolerant::parse(&self.reader(), remembered).map_err(|error| syntax::explain(error, &self.json))
+    }
+
+    pub(crate) fn reader(&self) -> Reader<'_> {
+        Reader::new(&self.json, self.format)
+    }
+
+    /// A value that was captured from this document.
+    pub(crate) fn part(&self, raw: Raw) -> Document<'static> {
+        Document::new(raw.0, self.format)
+    }
+}
