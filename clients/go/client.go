@@ -21,10 +21,11 @@ import (
 
 // Client calls one sidecar. It is safe for concurrent use.
 type Client struct {
-	base     string
-	token    string
-	attempts int
-	http     *http.Client
+	base      string
+	token     string
+	attempts  int
+	http      *http.Client
+	revisions *revisions
 }
 
 // Option changes a default of [New].
@@ -53,7 +54,7 @@ func New(address string, options ...Option) (*Client, error) {
 		// Shorter than the sidecar's 15 seconds, so that no call is sent on a connection as it closes.
 		IdleConnTimeout: 10 * time.Second,
 	}
-	c := &Client{attempts: 4, http: &http.Client{
+	c := &Client{attempts: 4, revisions: new(revisions), http: &http.Client{
 		Transport: transport,
 		Timeout:   10 * time.Second,
 		// The sidecar never redirects, and following one could turn an Apply into a GET.

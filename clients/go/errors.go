@@ -49,6 +49,11 @@ var (
 	ErrFenced = errors.New("fenced")
 )
 
+func hasKind(err error, kind Kind) bool {
+	var refusal *Error
+	return errors.As(err, &refusal) && refusal.Kind == kind
+}
+
 func malformed(field, problem string) error {
 	return &Error{Kind: KindMalformed, Field: field, Message: field + ": " + problem}
 }

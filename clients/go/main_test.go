@@ -20,6 +20,7 @@ import (
 
 // The sidecar that tests share, each under subjects of its own, and a client of it.
 var (
+	shared  *sidecar.Sidecar
 	address string
 	client  *rollgate.Client
 )
@@ -33,7 +34,7 @@ func TestMain(m *testing.M) {
 		log.Fatal(err)
 	}
 	defer server.Stop()
-	address = server.Address
+	shared, address = server, server.Address
 	if client, err = rollgate.New(address, patient); err != nil {
 		log.Panic(err)
 	}

@@ -9,8 +9,10 @@ import (
 	"io"
 	"maps"
 	"math/rand/v2"
+	"net"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -19,36 +21,68 @@ const (
 	maxPause   = 5 * time.Second
 )
 
-// call sends the same bytes and headers on every attempt. That is what makes an Apply safe to repeat.
-func (c *Client) call(ctx context.Context, method, path string, header http.Header, input, output any) error {
-	request, err := http.NewRequestWithContext(ctx, method, c.base+path, nil)
-	if err != nil {
-		return fmt.Errorf("rollgate: %w", err)
-	}
-	maps.Copy(request.Header, header)
-	if c.token != "" {
-		request.Header.Set("Authorization", "Bearer "+c.token)
-	}
-	var body []byte
-	if method == http.MethodPost {
-		request.Header.Set("Content-Type", "application/json")
-		if body, err = json.Marshal(input); err != nil {
-			return fmt.Errorf("rollgate: cannot encode the snapshot: %w", err)
-		}
-	}
+// request is the same on every attempt. That is what makes an Apply safe to repeat.
+type request struct {
+	method, path string
+	header       http.Header
+	body         []byte
+}
 
-	for attempt, pause := 1, firstPause; ; attempt, pause = attempt+1, min(2*pause, maxPause) {
-		failed := c.attempt(request, body, output)
-		if failed == nil {
-			return nil
+// exchange is what is known of a request beside its answer or its error.
+type exchange struct {
+	// From the answer's ETag, or zero.
+	revision uint64
+	// Whether any attempt ran out of time.
+	timedOut bool
+}
+
+// failure is how one attempt went wrong.
+type failure struct {
+	err        error
+	transient  bool
+	timedOut   bool
+	retryAfter time.Duration
+}
+
+func encode(input any) ([]byte, error) {
+	body, err := json.Marshal(input)
+	if err != nil {
+		return nil, fmt.Errorf("rollgate: cannot encode the request: %w", err)
+	}
+	return body, nil
+}
+
+// call sends input as JSON, unless it is nil, and decodes the answer into output.
+func (c *Client) call(ctx context.Context, method, path string, input, output any) (err error) {
+	r := request{method: method, path: path}
+	if input != nil {
+		if r.body, err = encode(input); err != nil {
+			return err
 		}
+	}
+	_, err = c.send(ctx, r, output)
+	return err
+}
+
+// send repeats a request until it is answered, refused for good, or out of attempts.
+func (c *Client) send(ctx context.Context, r request, output any) (exchange, error) {
+	var sent exchange
+	pause := firstPause
+	for attempt := 1; ; attempt++ {
+		revision, failed := c.attempt(ctx, r, output)
+		if failed == nil {
+			sent.revision = revision
+			return sent, nil
+		}
+		sent.timedOut = sent.timedOut || failed.timedOut
 		if !failed.transient {
-			return failed.err
+			return sent, failed.err
 		}
 		// Jitter keeps controllers that failed together from coming back together.
 		if attempt == c.attempts || !wait(ctx, max(pause/2, failed.retryAfter)+rand.N(pause/2)) {
-			return withContextError(ctx, failed.err)
+			return sent, withContextError(ctx, failed.err)
 		}
+		pause = min(2*pause, maxPause)
 	}
 }
 
@@ -70,34 +104,45 @@ func withContextError(ctx context.Context, err error) error {
 	return err
 }
 
-type failure struct {
-	err        error
-	transient  bool
-	retryAfter time.Duration
-}
-
-func (c *Client) attempt(template *http.Request, body []byte, output any) *failure {
-	request := template.Clone(template.Context())
-	if body != nil {
-		// With no GetBody, the transport cannot repeat the call behind the count of attempts.
-		request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
-	}
-	response, err := c.http.Do(request)
-	var reply []byte
-	if err == nil {
-		defer response.Body.Close()
-		reply, err = io.ReadAll(response.Body)
-	}
+func (c *Client) attempt(ctx context.Context, r request, output any) (revision uint64, failed *failure) {
+	outgoing, err := http.NewRequestWithContext(ctx, r.method, c.base+r.path, nil)
 	if err != nil {
-		return &failure{err: fmt.Errorf("rollgate: no answer: %w", err), transient: true}
+		return 0, &failure{err: fmt.Errorf("rollgate: %w", err)}
+	}
+	maps.Copy(outgoing.Header, r.header)
+	if c.token != "" {
+		outgoing.Header.Set("Authorization", "Bearer "+c.token)
+	}
+	if r.body != nil {
+		outgoing.Header.Set("Content-Type", "application/json")
+		// With no GetBody, the transport cannot repeat the call behind the count of attempts.
+		outgoing.Body, outgoing.ContentLength = io.NopCloser(bytes.NewReader(r.body)), int64(len(r.body))
+	}
+
+	response, err := c.http.Do(outgoing)
+	if err != nil {
+		return 0, silence(err)
+	}
+	defer response.Body.Close()
+	reply, err := io.ReadAll(response.Body)
+	if err != nil {
+		return 0, silence(err)
 	}
 	if response.StatusCode != http.StatusOK {
-		return refusal(response, reply)
+		return 0, refusal(response, reply)
 	}
 	if err := json.Unmarshal(reply, output); err != nil {
-		return &failure{err: fmt.Errorf("rollgate: cannot decode the answer: %w", err)}
+		return 0, &failure{err: fmt.Errorf("rollgate: cannot decode the answer: %w", err)}
 	}
-	return nil
+	// Proxies that compress make an ETag weak.
+	revision, _ = strconv.ParseUint(strings.Trim(response.Header.Get("ETag"), `W/"`), 10, 64)
+	return revision, nil
+}
+
+func silence(err error) *failure {
+	var network net.Error
+	timedOut := errors.As(err, &network) && network.Timeout()
+	return &failure{err: fmt.Errorf("rollgate: no answer: %w", err), transient: true, timedOut: timedOut}
 }
 
 func refusal(response *http.Response, reply []byte) *failure {
@@ -112,8 +157,10 @@ func refusal(response *http.Response, reply []byte) *failure {
 	}
 	failed.err = fmt.Errorf("rollgate: no answer: HTTP %s from something other than the sidecar: %.200q", response.Status, reply)
 	switch response.StatusCode {
-	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable:
 		failed.transient = true
+	case http.StatusGatewayTimeout:
+		failed.transient, failed.timedOut = true, true
 	}
 	return failed
 }

@@ -4,6 +4,7 @@
 
 mod commands;
 mod files;
+mod logging;
 mod output;
 
 /// Runs the command line of this process for the policies in `catalog`.

@@ -11,6 +11,7 @@ use std::process::ExitCode;
 #[derive(Clone, Copy)]
 pub struct Output {
     pub json: bool,
+    terminal: bool,
     colour: bool,
 }
 
@@ -26,7 +27,7 @@ impl Output {
     pub fn new(json: bool) -> Self {
         let terminal = io::stdout().is_terminal();
         let colour = terminal && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-        Self { json: json || !terminal, colour }
+        Self { json: json || !terminal, terminal, colour }
     }
 
     /// Anything in it that came from a user or a plugin must have been through [`plain`].
@@ -35,6 +36,9 @@ impl Output {
     }
 
     pub fn json_line(&self, json: &[u8]) -> io::Result<()> {
+        if self.terminal {
+            return self.text(rollgate_model::printable_json(&String::from_utf8_lossy(json)));
+        }
         let mut out = io::stdout().lock();
         out.write_all(json)?;
         out.write_all(b"\n")

@@ -41,7 +41,7 @@ pub use report::{Finding, Kind, Property, Report};
 pub use scenario::{Scenario, ScenarioError};
 pub use simulate::simulate;
 #[doc(hidden)]
-pub use text::printable;
+pub use text::{printable, printable_json};
 pub use timeline::Timeline;
 #[doc(hidden)]
 pub use verify::verify_native;

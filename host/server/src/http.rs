@@ -1,12 +1,16 @@
 //! The sidecar's routes. No route changes a plugin.
 
+mod address;
 mod body;
+mod connection;
 mod declared;
 mod headers;
 mod lanes;
 pub mod listen;
 pub mod openapi;
 mod reply;
+pub mod shutdown;
+pub mod token;
 
 use crate::service::sidecar::Sidecar;
 use crate::service::status::Status;
@@ -14,30 +18,32 @@ use crate::service::subjects;
 use crate::store::Key;
 use axum::Router;
 use axum::extract::rejection::PathRejection;
-use axum::extract::{Path, Request, State};
-use axum::http::header::{AUTHORIZATION, CONTENT_TYPE};
-use axum::http::{HeaderMap, StatusCode};
-use axum::middleware::{Next, from_fn_with_state};
+use axum::extract::{Extension, Path, State};
+use axum::http::header::CONTENT_TYPE;
+use axum::http::{HeaderMap, StatusCode, Uri};
+use axum::middleware::from_fn_with_state;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use body::{Bodies, Unread};
-use headers::{idempotency_key, if_match};
+use connection::Caller;
 use lanes::Lane;
 use rollgate::input::Document;
 use rollgate::json::{Failure, Kind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
-use subtle::ConstantTimeEq;
+use token::Token;
 
 /// A body up to this size is tried on the thread that read it. Handing it to another costs more than deciding it.
 const BRIEF_BODY_BYTES: usize = 16 << 10;
 
 pub struct Settings {
-    pub token: Option<String>,
+    pub token: Option<Token>,
     pub read_timeout: Duration,
     pub max_connections: usize,
     /// Calls that may wait, for each policy and route.
     pub max_queue: usize,
+    /// How many lines the process's log has dropped so far, for the metrics.
+    pub dropped_log_lines: Arc<dyn Fn() -> u64 + Send + Sync>,
 }
 
 struct Server {
@@ -47,6 +53,7 @@ struct Server {
     decide_lanes: Vec<Lane>,
     apply_lanes: Vec<Lane>,
     read_lane: Lane,
+    dropped_log_lines: Arc<dyn Fn() -> u64 + Send + Sync>,
 }
 
 type Shared = State<Arc<Server>>;
@@ -65,6 +72,7 @@ fn router(sidecar: Arc<Sidecar>, settings: &Settings) -> Router {
         decide_lanes: sidecar.followers.iter().map(|_| lane()).collect(),
         apply_lanes: sidecar.followers.iter().map(|_| lane()).collect(),
         read_lane: lane(),
+        dropped_log_lines: settings.dropped_log_lines.clone(),
         sidecar,
     };
     let routes = Router::new()
@@ -82,7 +90,7 @@ fn router(sidecar: Arc<Sidecar>, settings: &Settings) -> Router {
         })
         .with_state(Arc::new(server));
     match &settings.token {
-        Some(token) => routes.layer(from_fn_with_state(Arc::from(token.as_str()), authorize)),
+        Some(token) => routes.layer(from_fn_with_state(token.clone(), token::authorize)),
         None => routes,
     }
     .merge(probes())
@@ -93,15 +101,13 @@ fn overflow_router() -> Router {
     probes().fallback(async |_: Unread| reply::error(&Failure::new(Kind::Unavailable, "too many connections")))
 }
 
-async fn authorize(State(token): State<Arc<str>>, request: Request, next: Next) -> Response {
-    let header = request.headers().get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-    let given =
-        header.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map_or("", |(_, given)| given.trim());
-    if given.as_bytes().ct_eq(token.as_bytes()).into() {
-        return next.run(request).await;
-    }
-    drop(Unread::from(request));
-    reply::error(&Failure::new(Kind::Unauthorized, "send `Authorization: Bearer TOKEN`"))
+/// Counts an error of any route, under the policy that its path names, or under none.
+fn count_error(sidecar: &Sidecar, uri: &Uri, response: &Response) {
+    let Some(&kind) = response.extensions().get::<Kind>() else { return };
+    // As in /v1/decide/POLICY.
+    let named = uri.path().split('/').nth(3);
+    let policy = sidecar.host.catalog.policies().iter().find(|policy| Some(policy.name) == named);
+    sidecar.metrics.refused(policy.map_or("", |policy| policy.name), kind);
 }
 
 impl Server {
@@ -119,7 +125,7 @@ impl Server {
     ) -> Result<T, Failure> {
         let (metrics, policy) = (&self.sidecar.metrics, self.sidecar.followers[policy].policy.name);
         metrics.answered(policy, route, began.elapsed());
-        result.inspect_err(|failure| metrics.refused(policy, failure))
+        result
     }
 }
 
@@ -150,6 +156,7 @@ async fn apply(
     State(server): Shared,
     names: Result<Path<(String, String)>, PathRejection>,
     headers: HeaderMap,
+    Extension(caller): Extension<Caller>,
     unread: Unread,
 ) -> reply::Result {
     let (policy, subject) = path(names)?;
@@ -157,13 +164,11 @@ async fn apply(
     let body = server.bodies.read(unread).await;
     let (began, sidecar) = (Instant::now(), server.sidecar.clone());
     let stored = async {
-        let (body, if_revision, key) = (body?, if_match(&headers)?, idempotency_key(&headers)?);
+        let (body, precondition, key) = (body?, headers::precondition(&headers)?, headers::idempotency_key(&headers)?);
         let apply = move |bytes: bytes::Bytes| {
             let key = key.as_deref().map(|name| Key { name, request: rollgate::digest(&bytes) });
-            sidecar.apply(
-                policy,
-                &subjects::Request { subject: &subject, body: &Document::json(&*bytes), if_revision, key },
-            )
+            let (body, caller_waits) = (&Document::json(&*bytes), &|| caller.is_waiting());
+            sidecar.apply(policy, &subjects::Request { subject: &subject, body, precondition, key, caller_waits })
         };
         server.apply_lanes[policy].run(move || body.with(apply)).await
     };
@@ -187,6 +192,6 @@ async fn status(State(server): Shared) -> reply::Result {
 }
 
 async fn metrics(State(server): Shared) -> Response {
-    ([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], server.sidecar.metrics.text())
-        .into_response()
+    let text = server.sidecar.metrics.text((server.dropped_log_lines)());
+    ([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text).into_response()
 }

@@ -6,6 +6,7 @@ pub mod changes;
 pub mod folder;
 mod follower;
 mod metrics;
+pub mod precondition;
 mod recorder;
 mod reviews;
 pub mod sidecar;

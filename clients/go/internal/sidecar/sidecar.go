@@ -74,14 +74,22 @@ func (s *Sidecar) Stop() {
 	os.RemoveAll(s.dir)
 }
 
+// Run runs a command of rollgate on the server's store.
+func (s *Sidecar) Run(ctx context.Context, arguments ...string) error {
+	if said, err := s.command(ctx, arguments...).CombinedOutput(); err != nil {
+		return fmt.Errorf("rollgate %s: %w\n%s", arguments[0], err, said)
+	}
+	return nil
+}
+
 // Swap runs `rollgate swap` on a plugin of target/plugins, and waits until the server has followed.
 func (s *Sidecar) Swap(ctx context.Context, client *rollgate.Client, plugin string, flags ...string) error {
 	path, err := Plugin(plugin)
 	if err != nil {
 		return err
 	}
-	if said, err := s.command(ctx, append([]string{"swap", path}, flags...)...).CombinedOutput(); err != nil {
-		return fmt.Errorf("rollgate swap: %w\n%s", err, said)
+	if err := s.Run(ctx, append([]string{"swap", path}, flags...)...); err != nil {
+		return err
 	}
 	wasm, err := os.ReadFile(path)
 	if err != nil {

@@ -3,6 +3,7 @@ use crate::files;
 use crate::output::{self, note, plain};
 use anyhow::Result;
 use rollgate::json::{AnyPolicy, Failure};
+use rollgate_server::service::precondition::Precondition;
 use rollgate_server::service::subjects::{self, Request, Stored};
 use rollgate_server::service::{Host, changes};
 use rollgate_server::store::Missing;
@@ -33,9 +34,13 @@ impl Apply {
         let host = context.host(context.sandbox()?, self.store.open(Missing::Create)?);
         let mut committed = None;
         while let Some(document) = documents.next() {
-            let if_revision = self.if_revision.map(|first| committed.unwrap_or(first));
+            let precondition = Precondition::revision(self.if_revision.map(|first| committed.unwrap_or(first)));
             let stored = document.map_err(Failure::from).and_then(|body| {
-                apply(&host, policy, &Request { subject: &self.subject, body: &body, if_revision, key: None })
+                apply(
+                    &host,
+                    policy,
+                    &Request { subject: &self.subject, body: &body, precondition, key: None, caller_waits: &|| true },
+                )
             });
             match stored {
                 Ok(Stored { revision, json, .. }) => {

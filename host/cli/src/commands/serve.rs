@@ -1,14 +1,17 @@
 use super::numbers;
 use super::options::{Context, StoreOption};
 use crate::files::CaseFiles;
-use anyhow::{Context as _, Result, ensure};
+use crate::logging;
+use anyhow::{Result, ensure};
 use bytesize::ByteSize;
 use rollgate_server::http::Settings;
 use rollgate_server::http::listen::{self, Address};
+use rollgate_server::http::shutdown::Shutdown;
+use rollgate_server::http::token::Token;
 use rollgate_server::service::folder::Folder;
 use rollgate_server::service::sidecar::Sidecar;
 use rollgate_server::store::Missing;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 #[derive(clap::Args)]
@@ -16,7 +19,7 @@ pub struct Serve {
     /// HOST:PORT or unix:PATH
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7420", value_parser = Address::parse)]
     listen: Address,
-    /// A file that holds the bearer token. Any address but loopback needs one
+    /// A file that holds the bearer token, and may be rewritten. Any address but loopback needs one
     #[arg(long, value_name = "FILE", env = "ROLLGATE_TOKEN_FILE")]
     token_file: Option<PathBuf>,
     #[command(flatten)]
@@ -39,14 +42,16 @@ pub struct Serve {
     /// Open connections
     #[arg(long, value_name = "N", default_value_t = 512, value_parser = numbers::positive::<u16>)]
     max_connections: u16,
-    /// Time for a request's headers to arrive, idle time included, and again for its body
+    /// Time for a request's headers to arrive, idle time included, and again for its body and for its answer to be read
     #[arg(long, value_name = "TIME", default_value = "15s")]
     read_timeout: humantime::Duration,
 }
 
 impl Serve {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
-        let token = self.token_file.as_deref().map(read_token).transpose()?;
+        let shutdown = Shutdown::watch()?;
+        let log = logging::start();
+        let token = self.token_file.as_deref().map(Token::follow).transpose()?;
         ensure!(
             token.is_some() || self.listen.is_local(),
             "any address but loopback needs a bearer token: give --token-file"
@@ -54,13 +59,6 @@ impl Serve {
         let cases = CaseFiles::read(&self.cases)?.all_sound(&context.catalog)?;
         ensure!(self.cases.is_empty() || !cases.is_empty(), "--cases: found no case");
         let folder = self.plugins.map(|path| Folder::new(path, cases, context.limits.max_plugin_size.as_u64()));
-        tracing_subscriber::fmt()
-            .json()
-            .flatten_event(true)
-            .with_target(false)
-            .log_internal_errors(false)
-            .with_writer(std::io::stderr)
-            .init();
 
         let (sandbox, store) = (context.sandbox_for(self.concurrency)?, self.store.open(Missing::Create)?);
         let record_decide = self.journal_limit.as_u64() > 0;
@@ -69,17 +67,15 @@ impl Serve {
         }
         let sidecar = Sidecar::start(context.host(sandbox, store), record_decide, folder)?;
         let (max_connections, max_queue) = (self.max_connections.into(), self.max_queue.into());
-        let settings = Settings { token, read_timeout: self.read_timeout.into(), max_connections, max_queue };
-        listen::serve(sidecar.clone(), &self.listen, &settings)?;
+        let settings = Settings {
+            token,
+            read_timeout: self.read_timeout.into(),
+            max_connections,
+            max_queue,
+            dropped_log_lines: log.dropped_lines(),
+        };
+        listen::serve(sidecar.clone(), &self.listen, &settings, shutdown)?;
         sidecar.flush();
         Ok(ExitCode::SUCCESS)
     }
-}
-
-fn read_token(path: &Path) -> Result<String> {
-    let text = std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
-    let token = text.trim_start_matches('\u{feff}').trim();
-    let fits_a_header = !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic() || byte == b' ');
-    ensure!(fits_a_header, "--token-file: {} must hold one line of printable ASCII", path.display());
-    Ok(token.into())
 }

@@ -1,5 +1,6 @@
 //! The real binary, against real files, sockets and databases.
 
+mod abandoned;
 mod apply;
 mod eval;
 mod folder;
@@ -10,4 +11,5 @@ mod released;
 mod replicas;
 mod serve;
 mod swap;
+mod unattended;
 mod verify;

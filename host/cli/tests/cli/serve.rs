@@ -126,11 +126,15 @@ fn past_its_bounds_the_server_says_so_and_stays_healthy() {
     let mut clients: Vec<Client> = (0..5).map(|_| server.connect()).collect();
     assert!(server.decide(0).head.contains("retry-after") && server.get("/healthz").status == 200);
 
-    // Four bodies of the largest size use up the budget, but not for small ones.
+    // Four bodies of the largest size use up the budget once they arrive, but not for small ones.
     for client in &mut clients[..4] {
         begin(client, "POST /v1/decide/rebaseline", 64 << 20);
     }
-    assert_eq!(clients[4].call("POST /v1/decide/rebaseline", &fleet(2000)).unwrap().status, 503);
+    assert_eq!(clients[4].call("POST /v1/decide/rebaseline", &fleet(2000)).unwrap().status, 200);
+    for client in &mut clients[..4] {
+        client.send(&" ".repeat(63 << 20)).unwrap();
+    }
+    assert_eq!(clients[4].call("POST /v1/decide/rebaseline", &fleet(8000)).unwrap().status, 503);
     assert_eq!(clients[4].call("POST /v1/decide/rebaseline", &fleet(2)).unwrap().status, 200);
 
     clients[4].send("POST /v1/decide/rebaseline HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n").unwrap();

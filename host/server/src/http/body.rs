@@ -82,13 +82,18 @@ impl Bodies {
         Ok(read)
     }
 
+    /// Takes room as the bytes arrive, so that a client which only announces a large body holds none.
     async fn collect(&self, body: &mut Body) -> Result<Read, Failure> {
+        let announced = body.size_hint().exact().map(|length| length.try_into().unwrap_or(usize::MAX));
+        let most = announced.unwrap_or(MAX_DOCUMENT_BYTES);
+        if most > MAX_DOCUMENT_BYTES {
+            return Err(InputError::TooLarge.into());
+        }
         let (mut bytes, mut share) = (Vec::new(), Vec::new());
-        self.make_room(&mut bytes, &mut share, body.size_hint().lower().try_into().unwrap_or(usize::MAX))?;
         while let Some(frame) = body.frame().await {
             let frame = frame.map_err(|error| InputError::Io(std::io::Error::other(error)))?;
             if let Some(data) = frame.data_ref() {
-                self.make_room(&mut bytes, &mut share, data.len())?;
+                self.make_room(&mut bytes, &mut share, data.len(), most)?;
                 bytes.extend_from_slice(data);
             }
         }
@@ -101,13 +106,14 @@ impl Bodies {
         bytes: &mut Vec<u8>,
         share: &mut Vec<OwnedSemaphorePermit>,
         more: usize,
+        most: usize,
     ) -> Result<(), Failure> {
         let needed = bytes.len().saturating_add(more);
-        if needed > MAX_DOCUMENT_BYTES {
+        if needed > most {
             return Err(InputError::TooLarge.into());
         }
         if needed > bytes.capacity() {
-            let capacity = needed.max(bytes.capacity() * 2).min(MAX_DOCUMENT_BYTES);
+            let capacity = needed.max(bytes.capacity() * 2).min(most);
             if capacity > FREE_BYTES {
                 let permit = self.budget.clone().try_acquire_many_owned((capacity - bytes.capacity()) as u32);
                 share.push(

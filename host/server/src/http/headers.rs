@@ -1,36 +1,41 @@
 //! The headers that make an `apply` conditional or repeatable.
 
+use crate::service::precondition::{IF_MATCH, IF_NONE_MATCH, Precondition, Revisions};
 use axum::http::HeaderMap;
 use rollgate::json::{Failure, Kind};
 
+const IDEMPOTENCY_KEY: &str = "Idempotency-Key";
 const MAX_KEY_BYTES: usize = 256;
-
-/// A header that may be given once.
-fn header<'a>(headers: &'a HeaderMap, name: &str, problem: &str) -> Result<Option<&'a str>, Failure> {
-    let mut values = headers.get_all(name).iter();
-    match (values.next().map(|value| str::from_utf8(value.as_bytes())), values.next()) {
-        (None, _) => Ok(None),
-        (Some(Ok(value)), None) => Ok(Some(value)),
-        _ => Err(bad_header(name, problem)),
-    }
-}
 
 fn bad_header(name: &str, problem: &str) -> Failure {
     Failure::new(Kind::Malformed, format!("{name}: {problem}")).at(name)
 }
 
-pub fn if_match(headers: &HeaderMap) -> Result<Option<u64>, Failure> {
-    let (name, problem) = ("If-Match", "expected one revision, such as \"7\"");
+pub fn precondition(headers: &HeaderMap) -> Result<Precondition, Failure> {
+    Ok(Precondition { one_of: revisions(headers, IF_MATCH)?, none_of: revisions(headers, IF_NONE_MATCH)? })
+}
+
+/// Reads `*` or a list of ETags, which may be spread over several lines.
+fn revisions(headers: &HeaderMap, name: &str) -> Result<Option<Revisions>, Failure> {
+    let malformed = || bad_header(name, "expected * or revisions, such as \"7\"");
+    let mut tags = Vec::new();
+    for line in headers.get_all(name) {
+        tags.extend(line.to_str().map_err(|_| malformed())?.split(',').map(str::trim));
+    }
     // Proxies that compress make an ETag weak.
-    let revision =
-        |tag: &str| tag.trim_start_matches("W/").trim_matches('"').parse().map_err(|_| bad_header(name, problem));
-    header(headers, name, problem)?.map(revision).transpose()
+    let revision = |tag: &&str| tag.trim_start_matches("W/").trim_matches('"').parse().map_err(|_| malformed());
+    match tags[..] {
+        [] => Ok(None),
+        ["*"] => Ok(Some(Revisions::Any)),
+        _ => Ok(Some(Revisions::Listed(tags.iter().map(revision).collect::<Result<_, _>>()?))),
+    }
 }
 
 pub fn idempotency_key(headers: &HeaderMap) -> Result<Option<String>, Failure> {
-    let (name, problem) = ("Idempotency-Key", "expected one key of 1 to 256 bytes");
-    match header(headers, name, problem)? {
-        Some(key) if !(1..=MAX_KEY_BYTES).contains(&key.len()) => Err(bad_header(name, problem)),
-        key => Ok(key.map(String::from)),
+    let lines: Vec<_> = headers.get_all(IDEMPOTENCY_KEY).iter().map(|line| str::from_utf8(line.as_bytes())).collect();
+    match lines[..] {
+        [] => Ok(None),
+        [Ok(key)] if (1..=MAX_KEY_BYTES).contains(&key.len()) => Ok(Some(key.into())),
+        _ => Err(bad_header(IDEMPOTENCY_KEY, "expected one key of 1 to 256 bytes")),
     }
 }

@@ -1,156 +1,122 @@
-//! Sockets, connections and shutdown. One thread does all network I/O.
+//! Accepts connections and serves them. One thread does all network I/O.
+
+pub use super::address::Address;
 
 use super::Settings;
+use super::address::Listener;
+use super::connection::{Accepted, Connection};
+use super::shutdown::Shutdown;
 use crate::service::sidecar::Sidecar;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use axum::Router;
+use axum::http::Request;
+use hyper::body::Incoming;
 use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
 use hyper_util::service::TowerToHyperService;
-use std::io;
-use std::net::{SocketAddr, ToSocketAddrs};
-use std::os::unix::fs::FileTypeExt;
-use std::path::PathBuf;
+use rollgate::json::Kind;
 use std::sync::Arc;
 use std::time::Duration;
-use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::{TcpListener, UnixListener};
-use tokio::signal::unix::{SignalKind, signal};
-use tokio::sync::Semaphore;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 /// Connections past the limit that are still told so. Any further one is closed at once.
 const OVERFLOW_CONNECTIONS: usize = 128;
-const OVERFLOW_TIME: Duration = Duration::from_secs(2);
-const SHUTDOWN_TIME: Duration = Duration::from_secs(10);
+const OVERFLOW_TIMEOUT: Duration = Duration::from_secs(2);
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(10);
+/// After a failure to accept, which mostly means that the process is out of file descriptors.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
 
-#[derive(Clone)]
-pub enum Address {
-    Tcp(SocketAddr),
-    Unix(PathBuf),
-}
-
-impl Address {
-    pub fn parse(text: &str) -> Result<Self> {
-        if let Some(path) = text.strip_prefix("unix://").or(text.strip_prefix("unix:")) {
-            return Ok(Self::Unix(path.into()));
-        }
-        if text.contains('/') && !text.contains("://") {
-            return Ok(Self::Unix(text.into()));
-        }
-        let text = if text.starts_with(':') { &format!("0.0.0.0{text}") } else { text };
-        // With `localhost`, clients mostly try IPv4.
-        let address = text.to_socket_addrs().ok().and_then(|found| found.min_by_key(SocketAddr::is_ipv6));
-        address.map(Self::Tcp).context("expected HOST:PORT or unix:PATH")
-    }
-
-    pub fn is_local(&self) -> bool {
-        match self {
-            Self::Tcp(address) => address.ip().to_canonical().is_loopback(),
-            Self::Unix(_) => true,
-        }
-    }
-}
-
-trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
-impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
-
-enum Listener {
-    Tcp(TcpListener),
-    Unix(UnixListener, PathBuf),
-}
-
-impl Listener {
-    async fn bind(address: &Address) -> Result<(Self, String)> {
-        match address {
-            Address::Tcp(address) => {
-                let listener =
-                    TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
-                let bound = listener.local_addr()?.to_string();
-                Ok((Self::Tcp(listener), bound))
-            }
-            Address::Unix(path) => {
-                let name = format!("unix:{}", path.display());
-                // A server that was killed leaves its socket behind.
-                if path.symlink_metadata().is_ok_and(|file| file.file_type().is_socket()) {
-                    ensure!(std::os::unix::net::UnixStream::connect(path).is_err(), "another server listens on {name}");
-                    std::fs::remove_file(path)?;
-                }
-                let listener = UnixListener::bind(path).with_context(|| format!("cannot listen on {name}"))?;
-                Ok((Self::Unix(listener, path.clone()), name))
-            }
-        }
-    }
-
-    async fn accept(&self) -> io::Result<Box<dyn Stream>> {
-        Ok(match self {
-            Self::Tcp(listener) => {
-                let (stream, _) = listener.accept().await?;
-                stream.set_nodelay(true)?;
-                Box::new(stream)
-            }
-            Self::Unix(listener, _) => Box::new(listener.accept().await?.0),
-        })
-    }
-}
-
-impl Drop for Listener {
-    fn drop(&mut self) {
-        if let Self::Unix(_, path) = self {
-            let _ = std::fs::remove_file(path);
-        }
-    }
-}
-
-/// Serves until SIGTERM or SIGINT, then finishes the calls under way.
-pub fn serve(sidecar: Arc<Sidecar>, address: &Address, settings: &Settings) -> Result<()> {
+/// Serves until `shutdown` is asked for, then finishes the calls under way.
+///
+/// # Errors
+/// If the address cannot be listened on.
+pub fn serve(sidecar: Arc<Sidecar>, address: &Address, settings: &Settings, shutdown: Shutdown) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let result = runtime.block_on(accept_all(super::router(sidecar, settings), address, settings));
+    let result = runtime.block_on(accept_all(sidecar, address, settings, shutdown));
     runtime.shutdown_timeout(Duration::from_secs(1));
     result
 }
 
-async fn accept_all(router: Router, address: &Address, settings: &Settings) -> Result<()> {
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let (listener, bound) = Listener::bind(address).await?;
-    tracing::info!(address = bound, "listening");
+async fn accept_all(sidecar: Arc<Sidecar>, address: &Address, settings: &Settings, shutdown: Shutdown) -> Result<()> {
+    let mut shutdown = shutdown.take_over();
+    let listener = Listener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
+    tracing::info!(address = listener.address()?.to_string(), "listening");
 
-    let tier = |router: Router, places, timeout, keep_alive| {
-        let mut http = http1::Builder::new();
-        http.timer(TokioTimer::new()).header_read_timeout(timeout).keep_alive(keep_alive).half_close(true);
-        (Arc::new(Semaphore::new(places)), http, router)
-    };
-    let tiers = [
-        tier(router, settings.max_connections, settings.read_timeout, true),
-        tier(super::overflow_router(), OVERFLOW_CONNECTIONS, OVERFLOW_TIME, false),
-    ];
-    let shutdown = GracefulShutdown::new();
+    let regular = Tier::new(super::router(sidecar.clone(), settings), settings.max_connections, settings.read_timeout);
+    let mut overflow = Tier::new(super::overflow_router(), OVERFLOW_CONNECTIONS, OVERFLOW_TIMEOUT);
+    overflow.http.keep_alive(false);
+    let open_connections = GracefulShutdown::new();
     loop {
         let accepted = tokio::select! {
             accepted = listener.accept() => accepted,
-            _ = terminate.recv() => break,
-            _ = interrupt.recv() => break,
+            _ = &mut shutdown => break,
         };
-        let stream = match accepted {
-            Ok(stream) => stream,
+        match accepted {
+            Ok(accepted) => match regular.place().or_else(|| overflow.place()) {
+                Some(place) => place.serve(accepted, sidecar.clone(), &open_connections),
+                None => sidecar.metrics.refused("", Kind::Unavailable),
+            },
             Err(error) => {
                 tracing::warn!(%error, "cannot accept a connection");
-                tokio::time::sleep(Duration::from_millis(50)).await;
-                continue;
+                tokio::time::sleep(ACCEPT_PAUSE).await;
             }
-        };
-        if let Some((place, (_, http, router))) =
-            tiers.iter().find_map(|it| Some((it.0.clone().try_acquire_owned().ok()?, it)))
-        {
-            let connection =
-                shutdown.watch(http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router.clone())));
-            tokio::spawn(async move { (connection.await, place).0 });
         }
     }
     drop(listener);
     tracing::info!("shutting down");
-    if tokio::time::timeout(SHUTDOWN_TIME, shutdown.shutdown()).await.is_err() {
+    if tokio::time::timeout(SHUTDOWN_TIMEOUT, open_connections.shutdown()).await.is_err() {
         tracing::warn!("closing connections that did not finish in time");
     }
     Ok(())
+}
+
+/// A bounded number of connections that are served alike.
+struct Tier {
+    router: Router,
+    places: Arc<Semaphore>,
+    http: http1::Builder,
+    /// For a request's headers to arrive, and for its answer to be read.
+    timeout: Duration,
+}
+
+/// Room for one connection in a tier.
+struct Place<'a> {
+    tier: &'a Tier,
+    permit: OwnedSemaphorePermit,
+}
+
+impl Tier {
+    fn new(router: Router, connections: usize, timeout: Duration) -> Self {
+        let mut http = http1::Builder::new();
+        http.timer(TokioTimer::new()).header_read_timeout(timeout).half_close(true);
+        Self { router, places: Arc::new(Semaphore::new(connections)), http, timeout }
+    }
+
+    fn place(&self) -> Option<Place<'_>> {
+        let permit = self.places.clone().try_acquire_owned().ok()?;
+        Some(Place { tier: self, permit })
+    }
+}
+
+impl Place<'_> {
+    fn serve(self, accepted: Accepted, sidecar: Arc<Sidecar>, open_connections: &GracefulShutdown) {
+        let Self { tier, permit } = self;
+        let connection = Connection::new(accepted, tier.timeout);
+        let caller = connection.caller();
+        let routes = TowerToHyperService::new(tier.router.clone());
+        let service = service_fn(move |mut request: Request<Incoming>| {
+            request.extensions_mut().insert(caller.clone());
+            let (uri, sidecar) = (request.uri().clone(), sidecar.clone());
+            let response = routes.call(request);
+            async move { response.await.inspect(|response| super::count_error(&sidecar, &uri, response)) }
+        });
+        let served = open_connections.watch(tier.http.serve_connection(TokioIo::new(connection), service));
+        tokio::spawn(async move {
+            // A connection that breaks or times out is its client's affair.
+            let _ = served.await;
+            drop(permit);
+        });
+    }
 }

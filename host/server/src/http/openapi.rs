@@ -53,17 +53,19 @@ pub fn document(catalog: &Catalog) -> Value {
             "requestBody": {"required": true, "content": content(&snapshot)},
             "responses": responses(&answer, &[Malformed, TooLarge, Invalid, Fault]),
         }});
-        let apply = json!({"post": {
+        let mut apply = json!({"post": {
             "operationId": format!("apply-{name}"),
             "summary": "Fill in what is remembered, decide and commit. The ETag is the new revision.",
             "parameters": [
                 subject,
-                parameter("header", "If-Match", "The revision read before observing, or 0 for a new subject."),
+                parameter("header", "If-Match", "The revision read before observing, 0 for a new subject, or * for any that exists."),
+                parameter("header", "If-None-Match", "* commits only if the subject is new."),
                 parameter("header", "Idempotency-Key", "Repeated within 24 hours, it gets the first answer again."),
             ],
             "requestBody": {"required": true, "content": content(&apply)},
             "responses": responses(&applied, &[Malformed, Conflict, TooLarge, Invalid, Fault]),
         }});
+        apply["post"]["responses"]["412"] = json!({"description": "Precondition Failed", "content": content("Error")});
         paths.insert(format!("/v1/decide/{name}"), decide);
         paths.insert(format!("/v1/apply/{name}/{{subject}}"), apply);
     }

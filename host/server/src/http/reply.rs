@@ -1,3 +1,7 @@
+//! Responses: JSON answers, and the status and headers of each kind of error.
+
+use crate::service::precondition::{IF_MATCH, IF_NONE_MATCH};
+use axum::Extension;
 use axum::body::Body;
 use axum::http::header::{CONTENT_TYPE, ETAG, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, StatusCode};
@@ -47,11 +51,16 @@ pub fn status(kind: Kind) -> StatusCode {
     }
 }
 
+/// The response carries the [`Kind`] as an extension, by which it is counted.
 pub fn error(failure: &Failure) -> Response {
     let advice = match failure.kind {
         Kind::Unauthorized => Some([(WWW_AUTHENTICATE, "Bearer")]),
         Kind::Unavailable => Some([(RETRY_AFTER, "1")]),
         _ => None,
     };
-    (status(failure.kind), advice, of(&serde_json::json!({"error": failure}))).into_response()
+    let status = match (failure.kind, failure.field.as_deref()) {
+        (Kind::Conflict, Some(IF_MATCH | IF_NONE_MATCH)) => StatusCode::PRECONDITION_FAILED,
+        (kind, _) => status(kind),
+    };
+    (status, advice, Extension(failure.kind), of(&serde_json::json!({"error": failure}))).into_response()
 }

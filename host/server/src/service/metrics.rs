@@ -9,6 +9,7 @@ use prometheus_client::registry::{Metric, Registry};
 use rollgate::json::{Answer, Catalog, Failure, Kind};
 use std::collections::HashMap;
 use std::sync::Mutex;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 /// For each policy. Further reasons are counted as `other`.
@@ -32,6 +33,7 @@ pub struct Metrics {
     shadow_disagreements: ByPolicy,
     shadow_skipped: ByPolicy,
     auto_rollbacks: ByPolicy,
+    log_dropped: Counter,
     pub journal_dropped: Counter,
     pub refused_files: Gauge,
     pub store_up: Gauge,
@@ -70,6 +72,7 @@ impl Metrics {
             ),
             shadow_skipped: register(r, "shadow_skipped", "Snapshots that the shadow was too busy to see"),
             auto_rollbacks: register(r, "auto_rollbacks", "Automatic rollbacks made by this server"),
+            log_dropped: register(r, "log_dropped", "Log lines that were dropped because standard error was not read"),
             journal_dropped: register(r, "journal_dropped", "Calls that could not be recorded"),
             refused_files: register(r, "refused_files", "Files of the plugin folder that the gate refused"),
             store_up: register(r, "store_up", "Whether the store answered the latest poll"),
@@ -91,10 +94,14 @@ impl Metrics {
                 metrics.errors.get_or_create(&labels(policy.name, "kind", &kind.to_string())).inc_by(0);
             }
         }
+        for kind in [Kind::Unauthorized, Kind::Unavailable] {
+            metrics.errors.get_or_create(&labels("", "kind", &kind.to_string())).inc_by(0);
+        }
         metrics
     }
 
-    pub fn text(&self) -> String {
+    pub fn text(&self, dropped_log_lines: u64) -> String {
+        self.log_dropped.inner().fetch_max(dropped_log_lines, Ordering::Relaxed);
         let mut text = String::new();
         prometheus_client::encoding::text::encode(&mut text, &self.registry).expect("writing to memory cannot fail");
         text
@@ -128,8 +135,9 @@ impl Metrics {
         self.latency.get_or_create(&[("policy", policy), ("route", route)]).observe(took.as_secs_f64());
     }
 
-    pub fn refused(&self, policy: Policy, failure: &Failure) {
-        self.errors.get_or_create(&labels(policy, "kind", &failure.kind.to_string())).inc();
+    /// Counts an error that a caller got. The policy is empty if the request named none.
+    pub fn refused(&self, policy: Policy, kind: Kind) {
+        self.errors.get_or_create(&labels(policy, "kind", &kind.to_string())).inc();
     }
 
     pub fn activated(&self, policy: Policy, before: Option<&str>, digest: &str) {

@@ -1,5 +1,6 @@
 //! `apply` and `reset`: read, decide, and commit on the revision that was read.
 
+use super::precondition::Precondition;
 use crate::store::{Commit, Entry, EntryKind, Key, Store, StoreError, now};
 use bytes::Bytes;
 use rollgate::input::Document;
@@ -11,9 +12,10 @@ const MAX_NAME_BYTES: usize = 1024;
 pub struct Request<'a> {
     pub subject: &'a str,
     pub body: &'a Document<'a>,
-    /// 0 for a subject that must be new.
-    pub if_revision: Option<u64>,
+    pub precondition: Precondition,
     pub key: Option<Key<'a>>,
+    /// Whether the caller still waits for the answer. It may block for a moment.
+    pub caller_waits: &'a dyn Fn() -> bool,
 }
 
 pub struct Stored {
@@ -57,9 +59,7 @@ fn decide_and_commit(store: &Store, plugin: &AnyPlugin, request: &Request) -> Re
     let (policy, subject) = (plugin.policy().name, request.subject);
     let before = store.subject(policy, subject)?;
     let read = before.as_ref().map_or(0, |subject| subject.revision);
-    if let Some(expected) = request.if_revision.filter(|expected| *expected != read) {
-        return Err(Failure::new(Kind::Conflict, format!("the subject is at revision {read}, not {expected}")));
-    }
+    request.precondition.check(read)?;
     let revision = read + 1;
     let applied = plugin.apply(request.body, before.as_ref().map(|subject| &*subject.memory), revision)?;
 
@@ -70,6 +70,10 @@ fn decide_and_commit(store: &Store, plugin: &AnyPlugin, request: &Request) -> Re
             Entry { subject: subject.into(), revision, ..call(EntryKind::Apply, plugin, snapshot.clone(), answer) };
         journal.push(part.compartment.iter().fold(entry, |entry, name| entry.with("compartment", name)));
         decided.push((snapshot, part.answer));
+    }
+    // A caller that still waits has made no later call yet, so any later call commits after the revision was read.
+    if !(request.caller_waits)() {
+        return Err(Failure::new(Kind::Conflict, "the caller has hung up, and may have sent a newer observation"));
     }
     let (memory, answer, key) = (&applied.memory, Some(&*applied.json), request.key.as_ref());
     commit(store, &Commit { policy, subject, revision, memory, answer, key, journal: &journal })?;

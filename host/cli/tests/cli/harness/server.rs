@@ -79,6 +79,16 @@ impl Server {
         );
     }
 
+    /// Stops the process with SIGSTOP. `signal("CONT")` ends it.
+    pub fn freeze(&self) {
+        self.signal("STOP");
+        let threads = || std::fs::read_dir(format!("/proc/{}/task", self.child.id())).unwrap().flatten();
+        eventually("every thread has stopped", || {
+            threads()
+                .all(|thread| std::fs::read_to_string(thread.path().join("stat")).is_ok_and(|it| it.contains(") T ")))
+        });
+    }
+
     pub fn stop(mut self) {
         self.signal("TERM");
         assert!(self.child.wait().unwrap().success());
