@@ -47,7 +47,7 @@ spec:
       initContainers:
         - name: rollgate
           image: example.com/rollgate:0.1.0 # built from deploy/Dockerfile
-          # This makes it a sidecar: ready before the controller starts, and stopped after it.
+          # This makes it a sidecar: listening before the controller starts, and stopped after it.
           restartPolicy: Always
           args:
             - serve
@@ -56,13 +56,14 @@ spec:
             - --token-file=/etc/rollgate/secret/token
             - --store=/var/lib/rollgate/rollgate.db
             - --plugins=/etc/rollgate/plugins
-            # Each policy's `decide`, and its `apply`, get a quarter: one call at a time.
-            - --concurrency=4
+            # Each policy gets two calls at a time, and one stays free while two policies spin.
+            - --concurrency=5
           ports:
             - {name: rollgate, containerPort: 7420}
           # These two routes need no token.
+          # The gate may need minutes for the folder's files, so only readiness waits for them.
           startupProbe:
-            httpGet: {path: /readyz, port: rollgate}
+            httpGet: {path: /healthz, port: rollgate}
             periodSeconds: 1
             failureThreshold: 120
           readinessProbe:
@@ -73,7 +74,7 @@ spec:
             timeoutSeconds: 3
           resources:
             requests: {cpu: 100m, memory: 128Mi}
-            # Four calls of up to 128 MiB each, and as much again for requests and for compiling.
+            # Five calls of up to 128 MiB each, and the rest for requests and for compiling.
             limits: {cpu: "2", memory: 1Gi}
           securityContext:
             allowPrivilegeEscalation: false

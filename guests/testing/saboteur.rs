@@ -22,6 +22,7 @@ fn decide(snapshot: Snapshot) -> Result<Decision, Invalid> {
         Some(666_006) => loop {
             std::hint::black_box(core::arch::wasm32::memory_grow(0, 0));
         },
+        Some(666_007) => return Err(Invalid::new("settings.custom", "asked to refuse")),
         Some(age @ 667_000..668_000) => decision.reason = format!("reason_{age}"),
         _ => {}
     }

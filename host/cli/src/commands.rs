@@ -14,6 +14,7 @@ mod status;
 mod swap;
 mod test;
 mod verify;
+mod versions;
 
 use crate::output::{self, Output, USAGE};
 use clap::{CommandFactory, Parser, Subcommand};
@@ -56,11 +57,11 @@ enum Command {
     Serve(serve::Serve),
     /// Check a plugin, then make it active or the shadow
     Swap(swap::Swap),
-    /// Return to the plugin before the active one
-    Rollback(swap::Rollback),
+    /// Return to an earlier plugin
+    Rollback(versions::Rollback),
     /// Make the shadow active
-    Promote(swap::Promote),
-    /// Show the plugins in force
+    Promote(versions::Promote),
+    /// Show which plugins decide, and why
     Status(status::Status),
     /// Run the recorded snapshots through a plugin and show what would differ
     Replay(replay::Replay),

@@ -54,8 +54,3 @@ pub fn read_tunables(path: &Path) -> Result<Vec<Tunable>> {
     let file = File::open(path).with_context(|| cannot_read(path))?;
     checked_tunables(rollgate::input::read_tunables(file).with_context(|| cannot_read(path))?)
 }
-
-/// Names a plugin together with its settings.
-pub fn identity(digest: &str, tunables: &[Tunable]) -> String {
-    rollgate::digest(serde_json::json!([digest, tunables]).to_string().as_bytes())
-}

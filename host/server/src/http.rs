@@ -58,10 +58,11 @@ struct Server {
 
 type Shared = State<Arc<Server>>;
 
-fn probes() -> Router {
-    // A server listens only once its plugins are loaded, and decides with or without the store.
-    let ok = || get(async || reply::json(r#"{"status":"ok"}"#));
-    Router::new().route("/healthz", ok()).route("/readyz", ok())
+/// A server is live as soon as it listens, and ready when it can decide.
+fn probes(sidecar: Arc<Sidecar>) -> Router {
+    let ok = || reply::json(r#"{"status":"ok"}"#);
+    let ready = move || async move { sidecar.check_ready().map_or_else(|failure| reply::error(&failure), |()| ok()) };
+    Router::new().route("/healthz", get(move || async move { ok() })).route("/readyz", get(ready))
 }
 
 fn router(sidecar: Arc<Sidecar>, settings: &Settings) -> Router {
@@ -69,11 +70,11 @@ fn router(sidecar: Arc<Sidecar>, settings: &Settings) -> Router {
     let lane = || Lane::new(width, settings.max_queue);
     let server = Server {
         bodies: Bodies::new(settings.read_timeout),
-        decide_lanes: sidecar.followers.iter().map(|_| lane()).collect(),
-        apply_lanes: sidecar.followers.iter().map(|_| lane()).collect(),
+        decide_lanes: sidecar.policies.iter().map(|_| lane()).collect(),
+        apply_lanes: sidecar.policies.iter().map(|_| lane()).collect(),
         read_lane: lane(),
         dropped_log_lines: settings.dropped_log_lines.clone(),
-        sidecar,
+        sidecar: sidecar.clone(),
     };
     let routes = Router::new()
         .route("/v1/decide/{policy}", post(decide))
@@ -93,12 +94,12 @@ fn router(sidecar: Arc<Sidecar>, settings: &Settings) -> Router {
         Some(token) => routes.layer(from_fn_with_state(token.clone(), token::authorize)),
         None => routes,
     }
-    .merge(probes())
+    .merge(probes(sidecar))
 }
 
 /// For connections past the limit.
-fn overflow_router() -> Router {
-    probes().fallback(async |_: Unread| reply::error(&Failure::new(Kind::Unavailable, "too many connections")))
+fn overflow_router(sidecar: Arc<Sidecar>) -> Router {
+    probes(sidecar).fallback(async |_: Unread| reply::error(&Failure::new(Kind::Unavailable, "too many connections")))
 }
 
 /// Counts an error of any route, under the policy that its path names, or under none.
@@ -112,7 +113,7 @@ fn count_error(sidecar: &Sidecar, uri: &Uri, response: &Response) {
 
 impl Server {
     fn policy(&self, name: &str) -> Result<usize, Failure> {
-        let found = self.sidecar.followers.iter().position(|follower| follower.policy.name == name);
+        let found = self.sidecar.policies.iter().position(|served| served.policy.name == name);
         found.ok_or_else(|| Failure::new(Kind::NotFound, format!("there is no policy {name:?}")))
     }
 
@@ -123,7 +124,7 @@ impl Server {
         began: Instant,
         result: Result<T, Failure>,
     ) -> Result<T, Failure> {
-        let (metrics, policy) = (&self.sidecar.metrics, self.sidecar.followers[policy].policy.name);
+        let (metrics, policy) = (&self.sidecar.metrics, self.sidecar.policies[policy].policy.name);
         metrics.answered(policy, route, began.elapsed());
         result
     }
@@ -142,12 +143,12 @@ async fn decide(State(server): Shared, name: Result<Path<String>, PathRejection>
         // While the lane is in use the plugin may be spinning, and even brief tries would add up.
         if body.bytes.len() <= BRIEF_BODY_BYTES
             && lane.is_idle()
-            && let Some(answer) = server.sidecar.decide_briefly(policy, &body.bytes)
+            && let Some(answer) = server.sidecar.decide_briefly(&server.sidecar.policies[policy], &body.bytes)
         {
             return answer;
         }
         let sidecar = server.sidecar.clone();
-        lane.run(move || body.with(|bytes| sidecar.decide(policy, bytes))).await
+        lane.run(move || body.with(|bytes| sidecar.decide(&sidecar.policies[policy], bytes))).await
     };
     Ok(reply::json(server.measured(policy, "decide", began, answer.await)?))
 }
@@ -168,7 +169,10 @@ async fn apply(
         let apply = move |bytes: bytes::Bytes| {
             let key = key.as_deref().map(|name| Key { name, request: rollgate::digest(&bytes) });
             let (body, caller_waits) = (&Document::json(&*bytes), &|| caller.is_waiting());
-            sidecar.apply(policy, &subjects::Request { subject: &subject, body, precondition, key, caller_waits })
+            sidecar.apply(
+                &sidecar.policies[policy],
+                &subjects::Request { subject: &subject, body, precondition, key, caller_waits },
+            )
         };
         server.apply_lanes[policy].run(move || body.with(apply)).await
     };
@@ -180,7 +184,7 @@ async fn subject(State(server): Shared, names: Result<Path<(String, String)>, Pa
     let (policy, subject) = path(names)?;
     let (policy, sidecar) = (server.policy(&policy)?, server.sidecar.clone());
     let describe = move || {
-        let description = subjects::describe(&sidecar.host.store, sidecar.followers[policy].policy, &subject)?;
+        let description = subjects::describe(&sidecar.host.store, sidecar.policies[policy].policy, &subject)?;
         Ok(reply::at_revision(description.revision, reply::of(&description)))
     };
     Ok(server.read_lane.run(describe).await?)
@@ -192,6 +196,6 @@ async fn status(State(server): Shared) -> reply::Result {
 }
 
 async fn metrics(State(server): Shared) -> Response {
-    let text = server.sidecar.metrics.text((server.dropped_log_lines)());
+    let text = server.sidecar.metrics_text((server.dropped_log_lines)());
     ([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text).into_response()
 }

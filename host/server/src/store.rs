@@ -1,11 +1,13 @@
 //! Subjects, the journal and plugins, in SQLite or PostgreSQL. Every query is written once, against [`sql::Sql`].
 
 mod blob;
+mod folder;
 mod journal;
-mod plugins;
+mod model_checks;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod schema;
+mod servers;
 mod sql;
 mod sqlite;
 mod subjects;
@@ -13,10 +15,14 @@ mod subjects;
 mod tests;
 #[cfg(feature = "postgres")]
 mod tls;
+mod versions;
 
+pub use folder::RefusedFile;
 pub use journal::{Entry, EntryKind, Filter, Order};
-pub use plugins::{AdmittedFile, Change, Roster, Version};
+pub use servers::ServerSettings;
 pub use subjects::{Commit, Key};
+pub(crate) use versions::{Attachments, fingerprint};
+pub use versions::{RecordedChange, StoredVersions, Version};
 
 use rollgate::json::{Failure, Kind};
 use sql::{Engine, Sql};

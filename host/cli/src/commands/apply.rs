@@ -59,17 +59,17 @@ impl Apply {
 
 /// With the plugin that is active now, so that a long stream follows a swap as a server does.
 fn apply(host: &Host, policy: AnyPolicy, request: &Request) -> Result<Stored, Failure> {
-    let lineup = host.store.roster(policy.name)?.lineup;
-    let plugin = host.plugin(policy, lineup.active())?;
+    let stored = host.store.versions(policy.name)?;
+    let plugin = changes::active_plugin(host, policy, &stored)?;
     subjects::apply(&host.store, &plugin, request).inspect_err(|failure| {
         let snapshot = failure.recalled().unwrap_or_default();
         let entry = subjects::failed_call(&plugin, request.subject, snapshot.to_vec().into(), failure);
         if let Some(Err(error)) = entry.map(|entry| host.store.record(&[entry])) {
             note(format!("cannot record the failure: {error}"));
         }
-        match changes::strike(host, policy, &lineup, snapshot, failure) {
+        match changes::strike(host, policy, &changes::FailedCall { stored: &stored, snapshot, failure }, None) {
             Ok(None) => {}
-            Ok(Some(rollback)) => note(rollback.message),
+            Ok(Some(outcome)) => note(outcome.message),
             Err(error) => note(format!("cannot count a strike against the plugin: {error}")),
         }
     })

@@ -86,6 +86,10 @@ impl Context {
     }
 
     pub fn sandbox_for(&self, concurrency: u32) -> Result<Sandbox> {
+        Ok(Sandbox::new(self.sandbox_limits(concurrency))?)
+    }
+
+    pub fn sandbox_limits(&self, concurrency: u32) -> rollgate::Limits {
         let mut limits = rollgate::Limits::default();
         limits.concurrency = concurrency;
         limits.fuel = self.limits.fuel;
@@ -94,7 +98,7 @@ impl Context {
         limits.result_bytes = self.limits.max_result.as_u64() as usize;
         // Files are capped as they are read. What a swap has admitted must load on every server.
         limits.plugin_bytes = usize::MAX;
-        Ok(Sandbox::new(limits)?)
+        limits
     }
 
     pub fn host(&self, sandbox: Sandbox, store: Store) -> Host {

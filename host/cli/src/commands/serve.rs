@@ -4,12 +4,13 @@ use crate::files::CaseFiles;
 use crate::logging;
 use anyhow::{Result, ensure};
 use bytesize::ByteSize;
+use rollgate::Sandbox;
 use rollgate_server::http::Settings;
 use rollgate_server::http::listen::{self, Address};
 use rollgate_server::http::shutdown::Shutdown;
 use rollgate_server::http::token::Token;
 use rollgate_server::service::folder::Folder;
-use rollgate_server::service::sidecar::Sidecar;
+use rollgate_server::service::sidecar::{self, Options, Sidecar};
 use rollgate_server::store::Missing;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -30,10 +31,16 @@ pub struct Serve {
     /// The team's cases, which a plugin from the folder must pass
     #[arg(long, value_name = "PATH", requires = "plugins")]
     cases: Vec<PathBuf>,
+    /// Never let the built-in plugin decide this policy. With none of the team's, the server is not ready
+    #[arg(long, value_name = "POLICY", value_delimiter = ',', env = "ROLLGATE_REQUIRE")]
+    require: Vec<String>,
+    /// Count a new plugin's strikes, but leave the rollback to an operator
+    #[arg(long)]
+    no_auto_rollback: bool,
     /// Room for recorded calls, after compression. 0 records no `decide` calls
     #[arg(long, value_name = "SIZE", default_value = "64MiB", value_parser = numbers::size)]
     journal_limit: ByteSize,
-    /// Plugin calls at once. Each policy's `decide` and `apply` get a quarter
+    /// Plugin calls at once. Each policy's `decide` and `apply` get a quarter, and no policy crowds out another
     #[arg(long, value_name = "N", default_value_t = 8, value_parser = numbers::whole::<u32>)]
     concurrency: u32,
     /// Calls that may wait, for each policy's `decide` and for its `apply`
@@ -56,16 +63,21 @@ impl Serve {
             token.is_some() || self.listen.is_local(),
             "any address but loopback needs a bearer token: give --token-file"
         );
-        let cases = CaseFiles::read(&self.cases)?.all_sound(&context.catalog)?;
-        ensure!(self.cases.is_empty() || !cases.is_empty(), "--cases: found no case");
-        let folder = self.plugins.map(|path| Folder::new(path, cases, context.limits.max_plugin_size.as_u64()));
-
-        let (sandbox, store) = (context.sandbox_for(self.concurrency)?, self.store.open(Missing::Create)?);
         let record_decide = self.journal_limit.as_u64() > 0;
+        let options = Options {
+            record_decide,
+            folder: self.folder(context)?,
+            required: self.require.iter().map(|name| Ok(context.policy(name)?.name.into())).collect::<Result<_>>()?,
+            auto_rollback: !self.no_auto_rollback,
+        };
+
+        let mut limits = context.sandbox_limits(self.concurrency);
+        sidecar::share_among_policies(&mut limits, &context.catalog);
+        let (sandbox, store) = (Sandbox::new(limits)?, self.store.open(Missing::Create)?);
         if record_decide && store.journal_size()?.1 != self.journal_limit.as_u64() {
             store.set_journal_limit(self.journal_limit.as_u64())?;
         }
-        let sidecar = Sidecar::start(context.host(sandbox, store), record_decide, folder)?;
+        let sidecar = Sidecar::start(context.host(sandbox, store), options)?;
         let (max_connections, max_queue) = (self.max_connections.into(), self.max_queue.into());
         let settings = Settings {
             token,
@@ -74,8 +86,17 @@ impl Serve {
             max_queue,
             dropped_log_lines: log.dropped_lines(),
         };
-        listen::serve(sidecar.clone(), &self.listen, &settings, shutdown)?;
-        sidecar.flush();
-        Ok(ExitCode::SUCCESS)
+        let served = listen::serve(sidecar.clone(), &self.listen, &settings, shutdown);
+        sidecar.stop(served.is_ok());
+        served.map(|()| ExitCode::SUCCESS)
+    }
+
+    fn folder(&self, context: &Context) -> Result<Option<Folder>> {
+        let Some(path) = self.plugins.clone() else { return Ok(None) };
+        let cases = CaseFiles::read(&self.cases)?.all_sound(&context.catalog)?;
+        ensure!(self.cases.is_empty() || !cases.is_empty(), "--cases: found no case");
+        // Kubernetes and Docker set HOSTNAME, and keep it when they restart a container.
+        let server_name = format!("{} {}", std::env::var("HOSTNAME").unwrap_or_default(), self.listen);
+        Ok(Some(Folder { path, cases, max_plugin_bytes: context.limits.max_plugin_size.as_u64(), server_name }))
     }
 }

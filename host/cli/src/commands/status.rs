@@ -1,10 +1,13 @@
+//! `status`: which plugins decide, and why.
+
 use super::options::{Context, StoreOption};
 use crate::output::{Output, Style, plain};
 use anyhow::Result;
 use bytesize::ByteSize;
-use rollgate_server::service::status;
-use rollgate_server::store::{EntryKind, Missing, Version};
+use rollgate_server::service::status::{self, PolicyStatus};
+use rollgate_server::store::{EntryKind, Missing, ServerSettings, Version};
 use std::process::ExitCode;
+use std::time::Duration;
 
 #[derive(clap::Args)]
 pub struct Status {
@@ -20,33 +23,64 @@ impl Status {
     }
 }
 
+/// As the flags that set them.
+pub fn limits(servers: &ServerSettings) -> String {
+    format!(
+        "--fuel {}, --deadline {}, --max-memory {}, --max-result {}",
+        servers.fuel,
+        humantime::format_duration(Duration::from_millis(servers.deadline_millis)),
+        ByteSize(servers.memory_bytes as u64),
+        ByteSize(servers.result_bytes as u64),
+    )
+}
+
 fn describe(Version { digest, tunables, source, admitted_at, allowed_stalls }: &Version) -> String {
-    let settings = tunables.iter().map(|it| format!("  {}={}", it.name, it.value));
+    let settings = tunables.iter().map(|tunable| format!("  {}={}", tunable.name, tunable.value));
     let stalls = allowed_stalls.iter().map(|property| format!("  (may stall: breaks {property})"));
-    plain(format!("{digest:.19}  {source}, admitted {admitted_at}{}", settings.chain(stalls).collect::<String>()))
+    let remarks: String = settings.chain(stalls).collect();
+    plain(format!("{}  {source}, admitted {admitted_at}{remarks}", digest.short()))
+}
+
+fn policy_lines(out: Output, policy: &PolicyStatus) -> Vec<String> {
+    let mut lines = vec![out.paint(Style::Strong, policy.policy)];
+    let mut row =
+        |name: &str, text: String| lines.push(format!("  {} {text}", out.paint(Style::Faint, format!("{name:<11}"))));
+    match (&policy.version, &policy.active) {
+        (Some(version), _) => row("active", describe(version)),
+        (None, Some(digest)) => row("active", format!("{digest:.19}  built in")),
+        (None, None) => row("active", out.paint(Style::Bad, "none")),
+    }
+    let last_change = policy.last_change.as_ref();
+    let is_alarming = last_change.is_some_and(|change| change.kind == EntryKind::AutoRollback.name());
+    row("why", if is_alarming { out.paint(Style::Bad, &policy.why_active) } else { plain(&policy.why_active) });
+    if let Some(strikes) = policy.strikes {
+        row("probation", format!("strikes: {strikes}"));
+    }
+    if let Some(shadow) = &policy.shadow {
+        row("shadow", describe(shadow));
+    }
+    if let Some(failure) = &policy.shadow_failure {
+        row("", out.paint(Style::Bad, format!("it failed on a live snapshot: {failure}")));
+    }
+    for version in &policy.history {
+        row("before", describe(version));
+    }
+    for version in &policy.rolled_back {
+        row("rolled back", describe(version));
+    }
+    lines
 }
 
 fn table(out: Output, status: &status::Status) -> String {
-    let mut lines = Vec::new();
-    let row = |name: &str, text: String| format!("  {} {text}", out.paint(Style::Faint, format!("{name:<11}")));
-    for policy in &status.policies {
-        lines.push(out.paint(Style::Strong, policy.policy));
-        let builtin = || format!("{:.19}  built in", policy.active.as_deref().unwrap_or_default());
-        lines.push(row("active", policy.version.as_ref().map_or_else(builtin, describe)));
-        lines.extend(policy.strikes.map(|strikes| row("probation", format!("strikes: {strikes}"))));
-        lines.extend(policy.shadow.iter().map(|shadow| row("shadow", describe(shadow))));
-        lines.extend(policy.history.iter().map(|version| row("before", describe(version))));
-        lines.extend(policy.last_change.iter().map(|change| {
-            let text = format!("{}  {}", change.at, change.message);
-            row(
-                "last change",
-                if change.kind == EntryKind::AutoRollback.name() { out.paint(Style::Bad, text) } else { plain(text) },
-            )
-        }));
-    }
+    let mut lines: Vec<_> = status.policies.iter().flat_map(|policy| policy_lines(out, policy)).collect();
     for file in &status.refused_files {
         lines.push(format!("{} {}", out.paint(Style::Bad, "refused"), plain(&file.name)));
         lines.extend(file.refusal.lines().map(|line| format!("  {}", plain(line))));
+    }
+    if let Some(servers) = &status.servers {
+        let required: String = servers.required.iter().map(|policy| format!(", --require {}", plain(policy))).collect();
+        let rollback = if servers.auto_rollback { "" } else { ", --no-auto-rollback" };
+        lines.push(format!("servers: {}{required}{rollback}", limits(servers)));
     }
     lines.push(format!("journal: {} of {}", ByteSize(status.journal_bytes), ByteSize(status.journal_limit)));
     lines.join("\n")

@@ -1,14 +1,23 @@
+//! `swap`: puts a plugin through the gate, and makes it active or the shadow.
+
 use super::options::{Context, StoreOption, Tunables};
 use crate::files::CaseFiles;
-use crate::output::{self, Style, note, plain};
+use crate::output::{self, Output, Style, plain};
 use anyhow::{Result, ensure};
-use rollgate::json::Failure;
-use rollgate_server::service::admission::{self, Candidate, Passed};
-use rollgate_server::service::changes::{self, Changed};
-use rollgate_server::store::{EntryKind, Filter, Missing, Order};
+use rollgate::Sandbox;
+use rollgate::cases::Case;
+use rollgate::json::{AnyPolicy, Failure};
+use rollgate::swap::{Change, Digest, Selector};
+use rollgate_server::service::admission::{self, Admission, Candidate, Passed};
+use rollgate_server::service::changes;
+use rollgate_server::store::{Missing, ServerSettings};
 use serde_json::json;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
+
+/// The gate looks at its clock only between calls, so it allows no call the whole of a server's very long deadline.
+const MAX_DEADLINE: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
 pub struct Swap {
@@ -20,8 +29,11 @@ pub struct Swap {
     #[arg(long)]
     shadow: bool,
     /// Refuse any other bytes than these
-    #[arg(long, value_name = "SHA256", value_parser = parse_digest)]
-    digest: Option<String>,
+    #[arg(long, value_name = "SHA256")]
+    digest: Option<Digest>,
+    /// Change nothing unless this version is active when the gate has passed
+    #[arg(long, value_name = "DIGEST", conflicts_with = "dry_run")]
+    from: Option<Selector>,
     /// Only check
     #[arg(long)]
     dry_run: bool,
@@ -34,125 +46,113 @@ pub struct Swap {
     store: StoreOption,
 }
 
-fn parse_digest(text: &str) -> Result<String> {
-    let text = text.to_ascii_lowercase();
-    let hex = text.trim_start_matches("sha256:");
-    ensure!(hex.len() == 64 && hex.bytes().all(|byte| byte.is_ascii_hexdigit()), "expected sha256: and 64 hex digits");
-    Ok(format!("sha256:{hex}"))
-}
-
 impl Swap {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
         let out = context.out;
-        let refuse = |refusal: String| {
-            out.either(&json!({"admitted": false, "changed": false, "refusal": refusal}), || {
-                let lines: Vec<_> = refusal.lines().map(plain).collect();
-                format!("{}  {}\nNothing was changed.", out.paint(Style::Bad, "refused"), lines.join("\n  "))
-            })?;
-            Ok(output::verdict(false))
-        };
         let wasm = match context.read_plugin(&self.wasm) {
-            Err(too_large) if too_large.is::<Failure>() => return refuse(too_large.to_string()),
+            Err(too_large) if too_large.is::<Failure>() => return refuse(out, &too_large.to_string(), None),
             wasm => wasm?,
         };
-        let digest = rollgate::digest(&wasm);
+        let digest = Digest::of(&wasm);
         if let Some(pinned) = self.digest.as_ref().filter(|pinned| **pinned != digest) {
-            return refuse(format!("the file's digest is {digest}, not {pinned}"));
+            return refuse(out, &format!("the file's digest is {digest}, not {pinned}"), None);
         }
-        let sandbox = context.sandbox()?;
-        let plugin = match context.catalog.load(&sandbox, &wasm) {
-            Ok(plugin) => self.tunables.give(plugin)?,
-            Err(fault) => return refuse(fault.to_string()),
-        };
-        let (policy, cases) = (plugin.policy().name, CaseFiles::read(&self.cases)?.all_sound(&context.catalog)?);
-        let has_case = cases.iter().any(|case| context.catalog.find(&case.policy).is_some_and(|it| it.name == policy));
-        ensure!(self.cases.is_empty() || has_case, "--cases: found no case of {policy}");
 
-        let host =
-            context.host(sandbox, self.store.open(if self.dry_run { Missing::TreatAsEmpty } else { Missing::Create })?);
-        let source = self.wasm.file_name().unwrap_or_default().to_string_lossy().into();
-        let Self { allow_stall, dry_run, .. } = self;
-        let candidate = Candidate { plugin, wasm: &wasm, source, cases: &cases, allow_stall, dry_run };
-        let Passed { admitted, report, verdict } = match admission::examine(&host, candidate)? {
-            Ok(passed) => passed,
-            Err(refusal) => return refuse(refusal),
+        let store = self.store.open(if self.dry_run { Missing::TreatAsEmpty } else { Missing::Create })?;
+        let servers = store.server_settings()?;
+        let host = context.host(sandbox_like(context, servers.as_ref())?, store);
+        let plugin = match context.catalog.load(&host.sandbox, &wasm) {
+            Ok(plugin) => self.tunables.give(plugin)?,
+            Err(fault) => return refuse(out, &fault.to_string(), servers.as_ref()),
         };
-        let changed = if self.dry_run { None } else { changes::install(&host.store, &admitted, self.shadow, None)? };
-        let message = match &changed {
-            Some(changed) => &changed.message,
-            None if self.dry_run => "it passes the gate; a dry run changes nothing",
-            None => "that version is in place already",
+        let policy = plugin.policy();
+        let candidate = Candidate {
+            plugin,
+            wasm: &wasm,
+            source: self.wasm.file_name().unwrap_or_default().to_string_lossy().into(),
+            cases: &self.read_cases(context, policy)?,
+            allow_stall: self.allow_stall,
+            dry_run: self.dry_run,
         };
+        let passed = match admission::examine(&host, candidate)? {
+            Admission::Passed(passed) => passed,
+            Admission::Refused(refusal) => return refuse(out, &refusal, servers.as_ref()),
+        };
+
+        let (changed, message) = if self.dry_run {
+            (false, "it passes the gate; a dry run changes nothing".into())
+        } else {
+            let outcome = changes::swap(&host.store, &passed, self.shadow, self.from)?;
+            (outcome.change != Change::Nothing, outcome.message)
+        };
+        let Passed { version, report, model_check, .. } = &*passed;
         let data = json!({
-            "admitted": true, "changed": changed.is_some(), "policy": policy, "plugin": digest, "shadow": self.shadow,
-            "message": message, "allowed_stalls": admitted.version.allowed_stalls,
+            "admitted": true, "changed": changed, "policy": policy.name, "plugin": digest, "shadow": self.shadow,
+            "message": message, "allowed_stalls": version.allowed_stalls,
             "snapshots": report.snapshots, "cases": report.cases, "differences": report.differences,
-            "verify": verdict.as_ref().map(|it| json!({"states": it.report.states, "cached": it.cached})),
+            "not_compared": report.not_compared, "not_tried": report.not_tried, "servers": servers,
+            "verify": model_check.as_ref().map(|check| json!({"states": check.report.states, "cached": check.cached})),
         });
         out.either(&data, || {
-            let differing: u64 = report.differences.iter().map(|difference| difference.count).sum();
-            let mut lines = vec![
-                format!("{}  {policy} {digest}", out.paint(Style::Good, "admitted")),
-                match report.cases {
-                    0 => "  no --cases were given".into(),
-                    cases => format!("  all {cases} of the team's cases pass"),
-                },
-                format!(
-                    "  {} snapshots tried, {differing} decided otherwise than by the active plugin",
-                    report.snapshots
-                ),
-            ];
-            lines.extend(report.differences.iter().map(|difference| format!("    {}", plain(difference))));
-            lines.extend(verdict.iter().map(|it| {
-                let when = if it.cached { " on an earlier swap" } else { "" };
-                format!("  verify searched {} states{when}", it.report.states)
-            }));
-            lines.push(plain(message));
+            let mut lines = vec![format!("{}  {} {digest}", out.paint(Style::Good, "admitted"), policy.name)];
+            lines
+                .extend(findings(&passed).iter().chain(&limits_note(servers.as_ref())).map(|line| format!("  {line}")));
+            lines.push(plain(&message));
             lines.join("\n")
         })?;
         Ok(ExitCode::SUCCESS)
     }
-}
 
-#[derive(clap::Args)]
-pub struct Rollback {
-    policy: String,
-    /// Drop the shadow instead, and leave the active plugin
-    #[arg(long)]
-    shadow: bool,
-    #[command(flatten)]
-    store: StoreOption,
-}
-
-impl Rollback {
-    pub fn run(self, context: &Context) -> Result<ExitCode> {
-        let change = if self.shadow { changes::drop_shadow } else { changes::rollback };
-        let policy = context.policy(&self.policy)?;
-        report(context, &change(&self.store.open(Missing::TreatAsEmpty)?, policy)?)
+    fn read_cases(&self, context: &Context, policy: AnyPolicy) -> Result<Vec<Case>> {
+        let cases = CaseFiles::read(&self.cases)?.all_sound(&context.catalog)?;
+        let is_of_policy = |case: &Case| context.catalog.find(&case.policy).is_some_and(|its| its.name == policy.name);
+        ensure!(self.cases.is_empty() || cases.iter().any(is_of_policy), "--cases: found no case of {}", policy.name);
+        Ok(cases)
     }
 }
 
-#[derive(clap::Args)]
-pub struct Promote {
-    policy: String,
-    #[command(flatten)]
-    store: StoreOption,
-}
-
-impl Promote {
-    pub fn run(self, context: &Context) -> Result<ExitCode> {
-        let (policy, store) = (context.policy(&self.policy)?, self.store.open(Missing::TreatAsEmpty)?);
-        let changed = changes::promote(&store, policy)?;
-        let filter = Filter { policy: policy.name, kind: Some(EntryKind::Disagreement), ..Filter::default() };
-        let mut latest = store.journal(filter, Order::NewestFirst)?.take(1000).flatten();
-        if let Some(entry) = latest.find(|entry| entry.plugin == changed.active && entry.answer.is_empty()) {
-            note(format!("warning: as the shadow, this plugin failed on a live snapshot (journal entry {})", entry.id));
-        }
-        report(context, &changed)
+/// A plugin will run within the servers' limits, so those are the ones that it must meet here.
+fn sandbox_like(context: &Context, servers: Option<&ServerSettings>) -> Result<Sandbox> {
+    let mut limits = context.sandbox_limits(1);
+    if let Some(servers) = servers {
+        servers.impose_on(&mut limits);
+        limits.deadline = limits.deadline.min(MAX_DEADLINE);
     }
+    Ok(Sandbox::new(limits)?)
 }
 
-fn report(context: &Context, changed: &Changed) -> Result<ExitCode> {
-    context.out.either(changed, || plain(format!("{}: {}", changed.policy, changed.message)))?;
-    Ok(ExitCode::SUCCESS)
+fn limits_note(servers: Option<&ServerSettings>) -> Option<String> {
+    servers.map(|servers| format!("judged by the servers' limits: {}", super::status::limits(servers)))
+}
+
+/// What the gate found, a line each.
+fn findings(Passed { report, model_check, .. }: &Passed) -> Vec<String> {
+    let differing: u64 = report.differences.iter().map(|difference| difference.count).sum();
+    let mut lines = vec![
+        match report.cases {
+            0 => "no --cases were given".into(),
+            cases => format!("all {cases} of the team's cases pass"),
+        },
+        format!("{} snapshots tried, {differing} decided otherwise than by the active plugin", report.snapshots),
+    ];
+    lines.extend(report.differences.iter().map(|difference| format!("  {}", plain(difference))));
+    if report.not_compared > 0 {
+        lines.push(format!("{} of them were not compared, because the active plugin is too slow", report.not_compared));
+    }
+    if report.not_tried > 0 {
+        lines.push(format!("{} more were not tried, because the gate's time ran out", report.not_tried));
+    }
+    if let Some(check) = model_check {
+        let when = if check.cached { " on an earlier swap" } else { "" };
+        lines.push(format!("verify searched {} states{when}", check.report.states));
+    }
+    lines
+}
+
+fn refuse(out: Output, refusal: &str, servers: Option<&ServerSettings>) -> Result<ExitCode> {
+    out.either(&json!({"admitted": false, "changed": false, "refusal": refusal, "servers": servers}), || {
+        let lines: Vec<_> = refusal.lines().map(plain).chain(limits_note(servers)).collect();
+        format!("{}  {}\nNothing was changed.", out.paint(Style::Bad, "refused"), lines.join("\n  "))
+    })?;
+    Ok(output::verdict(false))
 }

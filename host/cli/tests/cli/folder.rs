@@ -80,3 +80,48 @@ fn one_bad_file_stops_no_other_and_status_says_why() {
     });
     desk.run("rollgate serve --plugins missing").says(2, "cannot read missing");
 }
+
+#[test]
+#[ignore = "needs target/plugins; run ./dev test"]
+fn a_replica_with_an_old_folder_undoes_nothing_and_a_revert_still_takes_effect() {
+    let desk = Desk::new();
+    let put = |tag, folder: &str| desk.variant("saboteur", tag, &format!("{folder}/gate.wasm"));
+    let first = put(1, "plugins");
+    put(1, "other");
+    desk.serve("--plugins plugins").stop();
+    let other = desk.serve("--plugins other");
+    let second = put(2, "other");
+    other.await_active(&second);
+
+    let behind = desk.serve("--plugins plugins");
+    assert_eq!(behind.decide(0).json(200)["plugin"], second);
+    eventually("the gauge shows the difference", || behind.metric("inactive_files") == 1.0);
+    assert_eq!(behind.get("/v1/status").json(200)["inactive_files"][0], "gate.wasm");
+
+    // It catches up only after the other has gone on.
+    let third = put(3, "other");
+    behind.await_active(&third);
+    put(2, "plugins");
+    await_scan(&desk);
+    assert_eq!(desk.status()["active"], third);
+
+    put(1, "other");
+    behind.await_active(&first);
+    put(1, "plugins");
+    eventually("folder and plugin agree", || behind.metric("inactive_files") == 0.0);
+    assert_eq!(
+        column(&desk.run("rollgate log --kind swap").lines(0), "/plugin"),
+        format!("{first} {second} {third} {first}")
+    );
+}
+
+#[test]
+#[ignore = "needs target/plugins; run ./dev test"]
+fn a_restart_undoes_no_rollback_and_the_gauge_outlasts_it() {
+    let desk = Desk::new();
+    desk.variant("saboteur", 1, "plugins/gate.wasm");
+    desk.run("rollgate swap plugins/gate.wasm && rollgate rollback revert-gate").exits(0);
+    let server = desk.serve("--plugins plugins");
+    assert_eq!(server.decide(0).json(200)["plugin"], builtin_digest());
+    eventually("the gauge shows the difference", || server.metric("inactive_files") == 1.0);
+}

@@ -19,6 +19,7 @@ pub const STANDS_DOWN: u32 = 666_003;
 pub const DISAGREES: u32 = 666_004;
 pub const FORGES_TEXT: u32 = 666_005;
 pub const OUTLASTS_DEADLINE: u32 = 666_006;
+pub const REFUSES_SETTINGS: u32 = 666_007;
 pub const NEW_REASONS: u32 = 667_000;
 
 /// A folder to run commands in, so the default store is its own.
@@ -80,6 +81,11 @@ impl Desk {
         let wasm = [&built(plugin)[..], &custom_section].concat();
         self.write(name, &wasm);
         rollgate::digest(&wasm)
+    }
+
+    /// The default store, behind Rollgate's back.
+    pub fn sqlite(&self) -> rusqlite::Connection {
+        rusqlite::Connection::open(self.path("rollgate.db")).unwrap()
     }
 
     /// Of revert-gate.

@@ -34,11 +34,11 @@ fn five_hundred_changes_under_load_fail_no_call_and_leak_no_memory() {
     // Six versions are more than a server keeps compiled, so each step forward compiles one and frees one.
     let plugins = ["saboteur", "skip-outranks-revert"];
     let digests: Vec<_> = (0..6).map(|tag| desk.variant(plugins[tag % 2], tag as u8, &format!("{tag}.wasm"))).collect();
-    let rosters: Vec<String> = (0..6)
+    let states: Vec<String> = (0..6)
         .map(|tag| {
             desk.run(&format!("rollgate swap {tag}.wasm")).exits(0);
             let store = rusqlite::Connection::open(desk.path("rollgate.db")).unwrap();
-            store.query_row("SELECT roster FROM rollgate_rosters", [], |row| row.get(0)).unwrap()
+            store.query_row("SELECT state FROM rollgate_versions", [], |row| row.get(0)).unwrap()
         })
         .collect();
 
@@ -56,14 +56,17 @@ fn five_hundred_changes_under_load_fail_no_call_and_leak_no_memory() {
         }
     };
     under_load(3, call, || {
-        // The rosters that those swaps wrote are put back in turn, which spares 500 runs of the gate.
+        // The states that those swaps wrote are put back in turn, which spares 500 runs of the gate.
         let store = rusqlite::Connection::open(desk.path("rollgate.db")).unwrap();
         let mut warmed_up = 0;
         for change in 0..500 {
             // 0, 1, 2, then 1, 2, 3, and so on.
             let version = (change / 3 + change % 3) % 6;
             store
-                .execute("UPDATE rollgate_rosters SET generation = generation + 1, roster = ?", [&rosters[version]])
+                .execute(
+                    "UPDATE rollgate_versions SET generation = generation + 1, state = ? WHERE policy = 'revert-gate'",
+                    [&states[version]],
+                )
                 .unwrap();
             server.await_active(&digests[version]);
             warmed_up = if change == 50 { server.resident_kib() } else { warmed_up };
@@ -195,7 +198,8 @@ fn a_stored_plugin_that_will_not_load_is_never_replaced_in_silence() {
         .unwrap()
         .execute("UPDATE rollgate_plugins SET wasm = x''", [])
         .unwrap();
-    let server = desk.serve("");
+    let server = desk.serve_unready("");
+    eventually("it is logged", || server.log().contains("cannot load the store's active plugin"));
     assert!(server.decide(0).json(503)["error"]["message"].as_str().unwrap().contains("damaged"));
     assert_eq!((server.post("/v1/decide/rebaseline", fleet(1)).status, server.metric("stale_plugins")), (200, 1.0));
     desk.run("rollgate swap $P/saboteur.wasm").exits(0);

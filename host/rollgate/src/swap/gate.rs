@@ -1,48 +1,75 @@
+//! The tests that a plugin must pass before it sees live snapshots.
+
+use crate::Cause;
 use crate::cases::Case;
-use crate::input::{Document, Documents, quote};
+use crate::input::{Document, Documents, InputError, quote, same_name};
 use crate::json::{Answer, AnyPlugin, Failure, Kind};
 use serde::Serialize;
+use std::cell::OnceCell;
 use std::fmt;
+use std::time::{Duration, Instant};
+
+const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(60);
+/// After the active plugin has run to a limit so often, it is asked no more. It must not delay its own replacement.
+const MAX_ACTIVE_RUNAWAYS: u32 = 3;
 
 type Check<'a> = Box<dyn Fn(&AnyPlugin) -> Result<(), String> + 'a>;
 
 /// What a plugin must pass before it sees live snapshots. It must decide, with no fault and no
-/// guard refusal, every snapshot of the built-in cases and every recorded one. It may decide
+/// guard refusal, every snapshot of the built-in cases and the recorded ones. It may decide
 /// them differently: that is why one swaps.
-#[derive(Default)]
 pub struct Gate<'a> {
     cases: Vec<Case>,
     recorded: Vec<Document<'a>>,
     checks: Vec<Check<'a>>,
+    time_limit: Duration,
 }
 
 /// Why the gate kept a plugin out.
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Refusal(String);
+#[error("{message}")]
+pub struct Refusal {
+    message: String,
+    /// The candidate's failure on a snapshot, if that is the reason.
+    failure: Option<Box<Failure>>,
+}
 
 /// How a candidate's decisions compare with the active plugin's.
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Report {
+    /// The snapshots that the candidate was tried on.
     pub snapshots: u64,
     /// The team's own cases that passed.
     pub cases: u64,
+    /// In the order in which they first came up.
     pub differences: Vec<Difference>,
+    /// Snapshots that the candidate decided and the active plugin was too slow to be asked about.
+    pub not_compared: u64,
+    /// Recorded snapshots that were left when the time ran out.
+    pub not_tried: u64,
 }
 
 /// Snapshots that are decided differently in the same way.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Difference {
-    /// The reason before, or the kind of error.
+    /// The active plugin's reason, or the kind of its error.
     pub was: String,
+    /// The candidate's reason.
     pub now: String,
     /// The decision's fields that differ.
     pub fields: Vec<String>,
+    /// How many snapshots.
     pub count: u64,
     /// The first of them.
     pub example: String,
+}
+
+impl Default for Gate<'_> {
+    fn default() -> Self {
+        Self { cases: Vec::new(), recorded: Vec::new(), checks: Vec::new(), time_limit: DEFAULT_TIME_LIMIT }
+    }
 }
 
 impl<'a> Gate<'a> {
@@ -52,58 +79,173 @@ impl<'a> Gate<'a> {
         self
     }
 
-    /// Snapshots from live calls.
+    /// Snapshots from live calls, the most telling first.
     pub fn recorded(mut self, snapshots: impl IntoIterator<Item = Document<'a>>) -> Self {
         self.recorded.extend(snapshots);
         self
     }
 
-    /// A further check, run last. `rollgate_model::gate_check` is one.
+    /// A further check, run last and under a time limit of its own. `rollgate_model::gate_check` is one.
     pub fn check(mut self, check: impl Fn(&AnyPlugin) -> Result<(), String> + 'a) -> Self {
         self.checks.push(Box::new(check));
         self
     }
 
-    /// Stops at the first reason to refuse, so a plugin that spins costs one call's limit.
+    /// The candidate's time for all cases and snapshots together, 60 s by default. The active plugin gets a quarter
+    /// as much again, and is then asked no more.
+    ///
+    /// A candidate that cannot finish the cases in it is refused. Recorded snapshots come last, and those that are
+    /// left count as [`Report::not_tried`].
+    pub fn time_limit(mut self, limit: Duration) -> Self {
+        self.time_limit = limit;
+        self
+    }
+
+    /// Tests `candidate`, and compares its decisions with those of `active`.
+    ///
+    /// # Errors
+    /// At the first reason to refuse, so a candidate that spins costs one call's limit.
     pub fn examine(&self, candidate: &AnyPlugin, active: &AnyPlugin) -> Result<Report, Refusal> {
         let policy = candidate.policy();
-        let mut report = Report::default();
-        let mut builtin = None;
-        let builtin_cases =
-            read_cases(policy.cases).map_err(|e| Refusal(format!("the built-in cases are broken: {e}")))?;
-        let of_cases = builtin_cases.iter().map(|case| (format!("built-in case {}", case.name), &case.snapshot));
-        let recorded = self.recorded.iter().map(|snapshot| ("a recorded snapshot".into(), snapshot));
+        let builtin_cases = read_cases(policy.cases)
+            .map_err(|error| Refusal::new(format!("the built-in cases are broken: {error}")))?;
+        let mut trial = Trial::new(candidate, active, self.time_limit);
 
-        for (source, snapshot) in of_cases.chain(recorded) {
-            match candidate.decide(snapshot) {
-                Ok(answer) => report.compare(&source, active.decide(snapshot), &answer),
-                Err(failure) => {
-                    // What even the built-in cannot decide, an invalid snapshot for one, is not held against it.
-                    let builtin = builtin.get_or_insert_with(|| policy.load(candidate.sandbox(), policy.builtin));
-                    let excused = |it: &AnyPlugin| it.decide(snapshot).is_err_and(|theirs| theirs.kind == failure.kind);
-                    if failure.kind == Kind::Forbidden || !builtin.as_ref().is_ok_and(excused) {
-                        return Err(Refusal(format!("on {source}: {failure}")));
-                    }
-                }
+        for case in &builtin_cases {
+            trial.ensure_time_left()?;
+            trial.try_snapshot(&case.snapshot, Origin::BuiltinCase(&case.name))?;
+        }
+        for case in self.cases.iter().filter(|case| same_name(&case.policy, policy.name)) {
+            trial.ensure_time_left()?;
+            candidate
+                .test(case)
+                .map_err(|finding| Refusal::new(format!("case {} fails: {finding}", quote(&case.name))))?;
+            trial.report.cases += 1;
+        }
+        for snapshot in &self.recorded {
+            if trial.has_time_left() {
+                trial.try_snapshot(snapshot, Origin::Recorded)?;
+            } else {
+                trial.report.not_tried += 1;
             }
-            report.snapshots += 1;
         }
-        for case in self.cases.iter().filter(|case| crate::input::same_name(&case.policy, policy.name)) {
-            candidate.test(case).map_err(|finding| Refusal(format!("case {} fails: {finding}", quote(&case.name))))?;
-            report.cases += 1;
+        for check in &self.checks {
+            check(candidate).map_err(Refusal::new)?;
         }
-        self.checks.iter().try_for_each(|check| check(candidate)).map_err(Refusal)?;
-        Ok(report)
+        Ok(trial.report)
     }
 }
 
-fn read_cases(file: &[u8]) -> Result<Vec<Case>, crate::input::InputError> {
+fn read_cases(file: &[u8]) -> Result<Vec<Case>, InputError> {
     let documents = Documents::new(file)?.collect::<Result<Vec<_>, _>>()?;
     Ok(documents.iter().flat_map(Case::parse_all).collect::<Result<_, _>>()?)
 }
 
+/// Where a snapshot comes from.
+#[derive(Clone, Copy)]
+enum Origin<'a> {
+    BuiltinCase(&'a str),
+    Recorded,
+}
+
+/// One run of the gate.
+struct Trial<'a> {
+    candidate: &'a AnyPlugin,
+    active: &'a AnyPlugin,
+    /// Loaded when the candidate first fails. None if it does not load.
+    builtin: OnceCell<Option<AnyPlugin>>,
+    began: Instant,
+    time_limit: Duration,
+    time_in_active: Duration,
+    active_runaways: u32,
+    report: Report,
+}
+
+impl<'a> Trial<'a> {
+    fn new(candidate: &'a AnyPlugin, active: &'a AnyPlugin, time_limit: Duration) -> Self {
+        Self {
+            candidate,
+            active,
+            builtin: OnceCell::new(),
+            began: Instant::now(),
+            time_limit,
+            time_in_active: Duration::ZERO,
+            active_runaways: 0,
+            report: Report::default(),
+        }
+    }
+
+    fn has_time_left(&self) -> bool {
+        self.began.elapsed().saturating_sub(self.time_in_active) < self.time_limit
+    }
+
+    fn ensure_time_left(&self) -> Result<(), Refusal> {
+        if self.has_time_left() {
+            return Ok(());
+        }
+        Err(Refusal::new(format!("the cases took longer than the gate's time limit of {:?}", self.time_limit)))
+    }
+
+    fn try_snapshot(&mut self, snapshot: &Document, origin: Origin) -> Result<(), Refusal> {
+        match self.candidate.decide(snapshot) {
+            Ok(answer) => match self.ask_active(snapshot) {
+                Some(before) => self.report.compare(origin, before, &answer),
+                None => self.report.not_compared += 1,
+            },
+            Err(failure) if self.is_excused(snapshot, origin, &failure) => {}
+            Err(failure) => {
+                return Err(Refusal { message: format!("on {origin}: {failure}"), failure: Some(Box::new(failure)) });
+            }
+        }
+        self.report.snapshots += 1;
+        Ok(())
+    }
+
+    /// None once the active plugin has had its share of the time.
+    fn ask_active(&mut self, snapshot: &Document) -> Option<Result<Answer, Failure>> {
+        if self.active_runaways >= MAX_ACTIVE_RUNAWAYS || self.time_in_active >= self.time_limit / 4 {
+            return None;
+        }
+        let began = Instant::now();
+        let result = self.active.decide(snapshot);
+        self.time_in_active += began.elapsed();
+        if let Err(failure) = &result
+            && matches!(failure.cause(), Some(Cause::OutOfFuel | Cause::Deadline))
+        {
+            self.active_runaways += 1;
+        }
+        Some(result)
+    }
+
+    /// What even the built-in plugin cannot decide, such as an invalid snapshot, is not held against the candidate.
+    fn is_excused(&self, snapshot: &Document, origin: Origin, failure: &Failure) -> bool {
+        match (failure.kind, origin) {
+            (Kind::Forbidden, _) => return false,
+            // Under limits that no plugin can meet, the built-in would excuse everything.
+            (Kind::Fault, Origin::BuiltinCase(_)) => return false,
+            _ => {}
+        }
+        let policy = self.candidate.policy();
+        let builtin = self.builtin.get_or_init(|| policy.load(self.candidate.sandbox(), policy.builtin).ok());
+        builtin
+            .as_ref()
+            .is_some_and(|builtin| builtin.decide(snapshot).is_err_and(|theirs| theirs.kind == failure.kind))
+    }
+}
+
+impl Refusal {
+    pub(super) fn new(message: impl ToString) -> Self {
+        Self { message: message.to_string(), failure: None }
+    }
+
+    /// The candidate's failure on a snapshot, if that is why it was refused.
+    pub fn failure(&self) -> Option<&Failure> {
+        self.failure.as_deref()
+    }
+}
+
 impl Report {
-    fn compare(&mut self, source: &str, before: Result<Answer, Failure>, answer: &Answer) {
+    fn compare(&mut self, origin: Origin, before: Result<Answer, Failure>, answer: &Answer) {
         let (was, fields) = match before {
             Ok(before) => match answer.differences(&before.json) {
                 fields if fields.is_empty() => return,
@@ -112,19 +254,41 @@ impl Report {
             Err(failure) => (failure.kind.to_string(), Vec::new()),
         };
         let now = answer.reason.clone();
-        match self.differences.iter_mut().find(|it| (&it.was, &it.now, &it.fields) == (&was, &now, &fields)) {
+        let is_alike = |known: &&mut Difference| known.was == was && known.now == now && known.fields == fields;
+        match self.differences.iter_mut().find(is_alike) {
             Some(known) => known.count += 1,
-            None => self.differences.push(Difference { was, now, fields, count: 1, example: source.into() }),
+            None => self.differences.push(Difference { was, now, fields, count: 1, example: origin.to_string() }),
+        }
+    }
+}
+
+impl fmt::Debug for Gate<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter
+            .debug_struct("Gate")
+            .field("cases", &self.cases.len())
+            .field("recorded", &self.recorded.len())
+            .field("checks", &self.checks.len())
+            .field("time_limit", &self.time_limit)
+            .finish()
+    }
+}
+
+impl fmt::Display for Origin<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::BuiltinCase(name) => write!(formatter, "built-in case {name}"),
+            Self::Recorded => formatter.write_str("a recorded snapshot"),
         }
     }
 }
 
 impl fmt::Display for Difference {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{} x {} -> {}", self.count, self.was, self.now)?;
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{} x {} -> {}", self.count, self.was, self.now)?;
         if !self.fields.is_empty() {
-            write!(f, ", in {}", self.fields.join(", "))?;
+            write!(formatter, ", in {}", self.fields.join(", "))?;
         }
-        write!(f, " (first on {})", self.example)
+        write!(formatter, " (first on {})", self.example)
     }
 }

@@ -8,6 +8,7 @@ mod memory;
 mod properties;
 mod sandbox;
 mod swap;
+mod versions;
 
 use rollgate::input::Document;
 use rollgate::rebaseline::Rebaseline;

@@ -3,10 +3,10 @@
 use crate::faulty::Faulty;
 use crate::{REVERT_GATE, SANDBOX, built, window};
 use rollgate::revert_gate::{Action, Request, RevertGate};
-use rollgate::swap::{Event, Gate, Lineup, Slot};
+use rollgate::swap::{AutomaticRollback, Change, CommandError, Event, Gate, Selector, Slot};
 use rollgate::{Plugin, StepError, Tunable};
 use std::sync::mpsc::{Receiver, channel};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 fn slot() -> (Slot<RevertGate>, Receiver<Event>) {
     let (events, received) = channel();
@@ -117,15 +117,46 @@ fn a_fault_in_one_compartment_does_not_hide_that_another_is_invalid() {
 }
 
 #[test]
-fn history_is_bounded_and_strikes_count_only_during_probation() {
-    let (now, mut lineup) = (SystemTime::now(), Lineup::default());
-    (1..=20).for_each(|version| lineup.swap(version, now));
-    assert_eq!(lineup.history().copied().collect::<Vec<_>>(), [19, 18, 17, 16, 15, 14, 13, 12]);
-    let next_day = now + Duration::from_secs(24 * 60 * 60);
-    assert_eq!(
-        [next_day, next_day, next_day, now, now, now].map(|at| lineup.strike(at)),
-        [None, None, None, None, None, Some(20)]
-    );
-    assert_eq!([now; 3].map(|at| lineup.strike(at)), [None; 3], "the predecessor is not on probation");
-    assert_eq!(lineup.active(), Some(&19));
+#[ignore = "needs target/plugins; run ./dev test"]
+fn a_rollback_that_comes_after_the_automatic_one_drops_no_second_version() {
+    let (slot, events) = slot();
+    let good = REVERT_GATE.with_tunables(vec![Tunable::new("a", "b")]);
+    slot.swap(good.clone(), Gate::default()).unwrap();
+    let bad = saboteur();
+    slot.swap(bad.clone(), Gate::default()).unwrap();
+    slot.set_automatic_rollback(AutomaticRollback::Off);
+    (0..3).for_each(|_| assert!(slot.decide(window(666_001)).is_err()));
+    assert!(matches!(next(&events), Event::RollbackWithheld { active, .. } if active == bad.digest()));
+
+    slot.set_automatic_rollback(AutomaticRollback::On);
+    assert!(slot.decide(window(666_001)).is_err());
+    assert!(matches!(next(&events), Event::RolledBack { .. }));
+    assert!(!slot.rollback());
+    assert_eq!(slot.rollback_from(Selector::of(&bad), None), Err(CommandError::NotActive));
+    assert_eq!(slot.active().tunables(), good.tunables());
+    assert_eq!(slot.rollback_from(Selector::of(&good), Some(Selector::of(&bad))), Ok(Change::RolledBack));
+    assert_eq!(slot.active().digest(), bad.digest());
+}
+
+#[test]
+#[ignore = "needs target/plugins; run ./dev test"]
+fn a_listener_that_panics_still_gets_the_next_event() {
+    let (sender, events) = channel();
+    let slot = Slot::new(REVERT_GATE.clone(), move |event| {
+        sender.send(event).unwrap();
+        panic!("a mistake in the controller");
+    });
+    slot.shadow(saboteur(), Gate::default()).unwrap();
+    for _ in 0..2 {
+        assert!(slot.decide(window(666_004)).is_ok());
+        assert!(matches!(next(&events), Event::Disagreed { .. }));
+    }
+    assert_eq!(slot.promote_only(Selector::of(&*REVERT_GATE)), Err(CommandError::NotShadow));
+}
+
+#[test]
+fn a_gate_with_no_time_for_the_cases_refuses() {
+    let (slot, _events) = slot();
+    let refusal = slot.swap(REVERT_GATE.clone(), Gate::default().time_limit(Duration::ZERO)).unwrap_err();
+    assert_eq!(refusal.to_string(), "the cases took longer than the gate's time limit of 0ns");
 }

@@ -45,7 +45,7 @@ async fn accept_all(sidecar: Arc<Sidecar>, address: &Address, settings: &Setting
     tracing::info!(address = listener.address()?.to_string(), "listening");
 
     let regular = Tier::new(super::router(sidecar.clone(), settings), settings.max_connections, settings.read_timeout);
-    let mut overflow = Tier::new(super::overflow_router(), OVERFLOW_CONNECTIONS, OVERFLOW_TIMEOUT);
+    let mut overflow = Tier::new(super::overflow_router(sidecar.clone()), OVERFLOW_CONNECTIONS, OVERFLOW_TIMEOUT);
     overflow.http.keep_alive(false);
     let open_connections = GracefulShutdown::new();
     loop {

@@ -1,63 +1,92 @@
-//! The swap gate, fed from the store.
+//! The gate, fed from the store.
 
 use super::Host;
-use super::changes::Admitted;
-use super::verdicts::{self, Verdict};
+use super::model_check::ModelCheck;
 use crate::store::{Filter, Order, Version, now, timestamp};
 use bytes::Bytes;
 use indexmap::IndexSet;
 use rollgate::cases::Case;
 use rollgate::input::Document;
-use rollgate::json::{AnyPlugin, Failure};
-use rollgate::swap::{Gate, Report};
+use rollgate::json::{AnyPlugin, AnyPolicy, Failure};
+use rollgate::swap::{Digest, Gate, Report};
 
 /// The gate tries the distinct snapshots among this many of the latest entries, up to this many bytes.
 const RECENT_ENTRIES: usize = 2000;
 const RECENT_BYTES: usize = 32 << 20;
 
+/// A plugin that asks to be admitted.
+#[derive(Debug)]
 pub struct Candidate<'a> {
+    /// Loaded from `wasm` into the host's sandbox, with its tunables in the order of their names.
     pub plugin: AnyPlugin,
+    /// Its bytes.
     pub wasm: &'a [u8],
+    /// The name of its file.
     pub source: String,
+    /// The team's own cases.
     pub cases: &'a [Case],
+    /// Admit it although the model check finds that it can stall.
     pub allow_stall: bool,
-    /// Write nothing, not even to the cache of verdicts.
+    /// Write nothing, not even to the cache of model checks.
     pub dry_run: bool,
 }
 
-pub struct Passed<'a> {
-    pub admitted: Admitted<'a>,
-    pub report: Report,
-    /// None if the policy has no world.
-    pub verdict: Option<Verdict>,
+/// The gate's answer.
+#[derive(Debug)]
+pub enum Admission<'a> {
+    /// The candidate may be swapped in.
+    Passed(Box<Passed<'a>>),
+    /// Why it may not.
+    Refused(String),
 }
 
-/// The inner error is the gate's refusal. The outer one means that it could not be asked.
-pub fn examine<'a>(host: &Host, candidate: Candidate<'a>) -> Result<Result<Passed<'a>, String>, Failure> {
+/// A plugin that passed the gate. Only [`examine`] makes one, and only one can be swapped in.
+#[derive(Debug)]
+pub struct Passed<'a> {
+    /// As it will be stored.
+    pub version: Version,
+    /// How it compares with the active plugin.
+    pub report: Report,
+    /// None if the policy has no world.
+    pub model_check: Option<ModelCheck>,
+    pub(super) plugin: AnyPlugin,
+    pub(super) wasm: &'a [u8],
+}
+
+/// Runs the gate. It changes no policy's versions.
+///
+/// # Errors
+/// If the gate could not be asked, because the store failed or not even the built-in plugin loads.
+pub fn examine<'a>(host: &Host, candidate: Candidate<'a>) -> Result<Admission<'a>, Failure> {
     let Candidate { plugin, wasm, source, cases, allow_stall, dry_run } = candidate;
-    let policy = plugin.policy();
+    let (policy, plugin) = (plugin.policy(), plugin.owning_tunables());
+    let stored = host.store.versions(policy.name)?;
     // An active plugin that will not load must not stand in the way of its own replacement.
-    let roster = host.store.roster(policy.name)?;
-    let active = host.plugin(policy, roster.lineup.active()).or_else(|_| host.plugin(policy, None))?;
-    let recorded = recent_snapshots(host, policy.name)?;
+    let active = host.plugin(policy, stored.versions.active()).or_else(|_| host.plugin(policy, None))?;
+    let recorded = recent_snapshots(host, policy)?;
     let gate = Gate::default().cases(cases.to_vec()).recorded(recorded.iter().map(|json| Document::json(&**json)));
     let report = match gate.examine(&plugin, &active) {
         Ok(report) => report,
-        Err(refusal) => return Ok(Err(refusal.to_string())),
+        Err(refusal) => return Ok(Admission::Refused(refusal.to_string())),
     };
-    let verdict = verdicts::find(&host.store, &plugin, !dry_run)?;
-    let allowed_stalls = match verdict.as_ref().map(|verdict| verdict.judge(allow_stall)).transpose() {
-        Ok(overridden) => overridden.unwrap_or_default(),
-        Err(refusal) => return Ok(Err(refusal)),
+    let model_check = ModelCheck::run(host, &plugin, dry_run)?;
+    if let Some(refusal) = model_check.as_ref().and_then(|check| check.refusal(allow_stall)) {
+        return Ok(Admission::Refused(refusal));
+    }
+    let version = Version {
+        digest: Digest::of(wasm),
+        tunables: plugin.tunables().into(),
+        source,
+        admitted_at: timestamp(now()),
+        allowed_stalls: model_check.as_ref().map(ModelCheck::broken_properties).unwrap_or_default(),
     };
-    let (digest, tunables) = (plugin.digest().into(), plugin.tunables().into());
-    let version = Version { digest, tunables, source, admitted_at: timestamp(now()), allowed_stalls };
-    Ok(Ok(Passed { admitted: Admitted { policy, version, wasm }, report, verdict }))
+    Ok(Admission::Passed(Box::new(Passed { version, report, model_check, plugin, wasm })))
 }
 
-fn recent_snapshots(host: &Host, policy: &str) -> Result<IndexSet<Bytes>, Failure> {
+fn recent_snapshots(host: &Host, policy: AnyPolicy) -> Result<IndexSet<Bytes>, Failure> {
     let (mut snapshots, mut bytes) = (IndexSet::new(), 0);
-    for entry in host.store.journal(Filter { policy, ..Filter::default() }, Order::NewestFirst)?.take(RECENT_ENTRIES) {
+    let filter = Filter { policy: policy.name, ..Filter::default() };
+    for entry in host.store.journal(filter, Order::NewestFirst)?.take(RECENT_ENTRIES) {
         let entry = entry?;
         let size = entry.snapshot.len();
         if size > 0 && snapshots.insert(entry.snapshot) {

@@ -1,166 +1,286 @@
 //! `serve --plugins DIR`: each changed `NAME.wasm`, with its `NAME.set` if there is one, goes through the gate.
+//!
+//! Replicas see the same change at different times, and one may start with an old copy of the folder. So the store
+//! numbers the admissions from all folders, and content that it knows is admitted again only if this server saw its
+//! folder go back to it from something later.
 
-use super::admission::{self, Candidate};
-use super::metrics::Metrics;
-use super::{Host, changes};
+use super::admission::{self, Admission, Candidate};
+use super::changes::{self, FolderContent};
+use super::{Host, panics};
 use crate::files;
-use crate::store::AdmittedFile;
-use anyhow::{Context, Result, ensure};
+use crate::store::{StoreError, fingerprint};
+use anyhow::{Context, ensure};
 use rollgate::Tunable;
 use rollgate::cases::Case;
-use rollgate::json::Failure;
-use std::collections::BTreeMap;
+use rollgate::json::{AnyPlugin, Failure};
+use rollgate::swap::{Digest, Versioned};
+use std::collections::{BTreeMap, HashMap};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 /// How long a file must stay unchanged before it is read.
 const SETTLE: Duration = Duration::from_millis(500);
+/// After a server has ended so often while it examined a file, it leaves that file alone when it starts.
+const MAX_UNFINISHED_EXAMINATIONS: u64 = 3;
 
+/// A folder of plugins, and what they must pass.
+#[derive(Debug)]
 pub struct Folder {
-    path: PathBuf,
-    cases: Vec<Case>,
-    max_plugin_bytes: u64,
-    /// None before the first scan. Acting on changes seen here, rather than on differences from
-    /// the store, keeps a replica whose volume lags from swapping the old file back in.
-    seen: Option<BTreeMap<String, Seen>>,
-    last_error: String,
+    /// It must exist.
+    pub path: PathBuf,
+    /// The team's own cases.
+    pub cases: Vec<Case>,
+    /// A larger file is refused unread.
+    pub max_plugin_bytes: u64,
+    /// A name that this server will have again after a restart, and that its replicas do not share.
+    pub server_name: String,
 }
 
-struct Seen {
+/// Follows a [`Folder`].
+pub(super) struct Watcher {
+    folder: Folder,
+    files: BTreeMap<String, WatchedFile>,
+    /// By policy, the fingerprint of the last content in this folder that was not refused.
+    last_content: HashMap<&'static str, Digest>,
+    /// Whether the store may hold refusals of files that are not here.
+    has_lost_files: bool,
+}
+
+struct WatchedFile {
     stamp: Stamp,
-    /// Since when it has waited to be examined.
-    changed: Option<Instant>,
-    /// The content last examined here.
-    content: String,
+    step: Step,
+    /// The fingerprint of its present content, if that could be read.
+    present: Option<Digest>,
+    /// The fingerprint of its last content that was not refused.
+    accepted: Option<Digest>,
+    is_refused: bool,
 }
 
-/// Of the plugin and of its settings. Links are followed, so a ConfigMap's new `..data` shows as a new inode.
-type Stamp = [Option<(u64, u64, i64, i64)>; 2];
+#[derive(Clone, Copy, PartialEq)]
+enum Step {
+    /// It was there when the server started, and is yet to be examined.
+    FoundAtStart,
+    ChangedAt(Instant),
+    Examined,
+}
 
-fn stamp(wasm: &Path) -> Stamp {
-    [wasm, &wasm.with_extension("set")]
-        .map(|it| it.metadata().ok().map(|m| (m.ino(), m.len(), m.ctime(), m.ctime_nsec())))
+/// Changes whenever a plugin's file or the file of its tunables does.
+#[derive(Clone, Copy, PartialEq)]
+struct Stamp {
+    wasm: Option<Inode>,
+    tunables: Option<Inode>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Inode {
+    number: u64,
+    size: u64,
+    changed: (i64, i64),
+}
+
+impl Stamp {
+    /// Links are followed, so a ConfigMap's new `..data` shows as a new inode.
+    fn of(wasm: &Path) -> Self {
+        let inode = |path: &Path| {
+            let metadata = path.metadata().ok()?;
+            Some(Inode {
+                number: metadata.ino(),
+                size: metadata.len(),
+                changed: (metadata.ctime(), metadata.ctime_nsec()),
+            })
+        };
+        Self { wasm: inode(wasm), tunables: inode(&wasm.with_extension("set")) }
+    }
+}
+
+/// A file as it was read.
+struct Content {
+    name: String,
+    wasm: Vec<u8>,
+    tunables: Vec<Tunable>,
+    fingerprint: Digest,
+}
+
+enum Finding {
+    /// It is swapped in now, or has had its turn.
+    Accepted,
+    Refused(String),
 }
 
 impl Folder {
-    pub fn new(path: PathBuf, cases: Vec<Case>, max_plugin_bytes: u64) -> Self {
-        Self { path, cases, max_plugin_bytes, seen: None, last_error: String::new() }
-    }
-
-    /// A scan that fails is logged once, and tried again.
-    pub fn watch(&mut self, host: &Host, metrics: &Metrics) {
-        let error = self.scan(host, metrics).err().map(|error| format!("{error:#}")).unwrap_or_default();
-        if !error.is_empty() && error != self.last_error {
-            tracing::error!(error, "cannot follow the plugin folder");
-        }
-        self.last_error = error;
-    }
-
-    pub fn scan(&mut self, host: &Host, metrics: &Metrics) -> Result<()> {
+    fn list(&self) -> anyhow::Result<BTreeMap<String, Stamp>> {
         let listing = std::fs::read_dir(&self.path).with_context(|| format!("cannot read {}", self.path.display()))?;
         let names = listing.filter_map(|entry| entry.ok()?.file_name().into_string().ok());
-        let stamps: BTreeMap<_, _> = names
-            .filter(|name| name.ends_with(".wasm") && !name.starts_with('.'))
-            .map(|name| (stamp(&self.path.join(&name)), name))
-            .map(|(stamp, name)| (name, stamp))
-            .collect();
-
-        let is_first = self.seen.is_none();
-        let mut seen = self.seen.take().unwrap_or_default();
-        let result = self.catch_up(host, &stamps, &mut seen, is_first);
-        self.seen = Some(seen);
-        if result? {
-            let stored = host.store.files().map_err(Failure::from)?;
-            metrics.refused_files.set(stored.iter().filter(|file| !file.refusal.is_empty()).count() as i64);
-        }
-        Ok(())
+        let plugins = names.filter(|name| name.ends_with(".wasm") && !name.starts_with('.'));
+        Ok(plugins.map(|name| (name.clone(), Stamp::of(&self.path.join(name)))).collect())
     }
 
-    /// Returns whether anything was looked at.
-    fn catch_up(
-        &self,
-        host: &Host,
-        stamps: &BTreeMap<String, Stamp>,
-        seen: &mut BTreeMap<String, Seen>,
-        is_first: bool,
-    ) -> Result<bool, Failure> {
-        let mut acted = is_first || seen.keys().any(|name| !stamps.contains_key(name));
-        if acted {
-            // A removed file leaves its plugin active. Only its refusal is no longer news.
-            for file in
-                host.store.files()?.into_iter().filter(|it| !it.refusal.is_empty() && !stamps.contains_key(&it.name))
-            {
-                host.store.set_file(AdmittedFile { name: &file.name, content: &file.admitted })?;
-            }
-            seen.retain(|name, _| stamps.contains_key(name));
-        }
-        for (name, &stamp) in stamps {
-            let changed = Some(Instant::now());
-            let file = seen.entry(name.clone()).or_insert(Seen { stamp, changed, content: String::new() });
-            if file.stamp != stamp {
-                (file.stamp, file.changed) = (stamp, changed);
-            }
-            if file.changed.is_some_and(|since| is_first || since.elapsed() >= SETTLE) {
-                self.examine(host, name, file)?;
-                acted = true;
-            }
-        }
-        Ok(acted)
-    }
-
-    fn read(&self, path: &Path) -> Result<(Vec<u8>, Vec<Tunable>)> {
+    fn read(&self, name: &str) -> anyhow::Result<Content> {
+        let path = self.path.join(name);
         // Opening a pipe would block the whole folder.
         ensure!(path.is_file(), "it is not a file");
-        Ok((files::read_plugin(path, self.max_plugin_bytes)?, files::read_tunables(&path.with_extension("set"))?))
+        let wasm = files::read_plugin(&path, self.max_plugin_bytes)?;
+        let tunables = files::read_tunables(&path.with_extension("set"))?;
+        let fingerprint = fingerprint(Digest::of(&wasm).as_str(), &tunables);
+        Ok(Content { name: name.into(), wasm, tunables, fingerprint })
+    }
+}
+
+impl WatchedFile {
+    fn new(stamp: Stamp, step: Step) -> Self {
+        Self { stamp, step, present: None, accepted: None, is_refused: false }
     }
 
-    fn examine(&self, host: &Host, name: &str, seen: &mut Seen) -> Result<(), Failure> {
-        let path = self.path.join(name);
-        let read = self.read(&path);
-        if stamp(&path) != seen.stamp {
+    fn is_due(&self) -> bool {
+        match self.step {
+            Step::FoundAtStart => true,
+            Step::ChangedAt(when) => when.elapsed() >= SETTLE,
+            Step::Examined => false,
+        }
+    }
+}
+
+impl Watcher {
+    /// Lists the folder, and examines nothing yet.
+    pub fn new(folder: Folder) -> anyhow::Result<Self> {
+        let found = folder.list()?.into_iter();
+        let files = found.map(|(name, stamp)| (name, WatchedFile::new(stamp, Step::FoundAtStart))).collect();
+        Ok(Self { folder, files, last_content: HashMap::new(), has_lost_files: true })
+    }
+
+    /// Whether a file that was there at the start is yet to be examined.
+    pub fn is_starting(&self) -> bool {
+        self.files.values().any(|file| file.step == Step::FoundAtStart)
+    }
+
+    pub fn refused_files(&self) -> usize {
+        self.files.values().filter(|file| file.is_refused).count()
+    }
+
+    /// The names of the files whose content, when last examined, was none of the versions in `active`.
+    pub fn inactive_files(&self, active: &[Digest]) -> Vec<String> {
+        let is_inactive = |file: &WatchedFile| match &file.present {
+            Some(fingerprint) => !active.contains(fingerprint),
+            None => file.is_refused,
+        };
+        self.files.iter().filter(|(_, file)| is_inactive(file)).map(|(name, _)| name.clone()).collect()
+    }
+
+    /// Examines each file that has changed and settled. After an error, the next scan goes on where this one ended.
+    pub fn scan(&mut self, host: &Host) -> anyhow::Result<()> {
+        let stamps = self.folder.list()?;
+        // A removed file leaves its plugin active. Only its refusal is no longer news.
+        self.has_lost_files |= self.files.keys().any(|name| !stamps.contains_key(name));
+        self.files.retain(|name, _| stamps.contains_key(name));
+        if self.has_lost_files {
+            host.store.forget_refusals(|name| !stamps.contains_key(name))?;
+            self.has_lost_files = false;
+        }
+        for (name, stamp) in stamps {
+            let changed_now = Step::ChangedAt(Instant::now());
+            let mut file = self.files.remove(&name).unwrap_or_else(|| WatchedFile::new(stamp, changed_now));
+            if file.stamp != stamp && file.step != Step::FoundAtStart {
+                file.step = changed_now;
+            }
+            file.stamp = stamp;
+            let result = if file.is_due() { self.examine(host, &name, &mut file) } else { Ok(()) };
+            self.files.insert(name, file);
+            result?;
+        }
+        Ok(())
+    }
+
+    fn examine(&mut self, host: &Host, name: &str, file: &mut WatchedFile) -> Result<(), Failure> {
+        let content = self.folder.read(name);
+        if Stamp::of(&self.folder.path.join(name)) != file.stamp {
             return Ok(());
         }
-        let content = read
-            .as_ref()
-            .map(|(wasm, tunables)| files::identity(&rollgate::digest(wasm), tunables))
-            .unwrap_or_default();
-        let stored = host.store.files()?;
-        let admitted =
-            stored.iter().find(|file| file.name == name).map(|file| file.admitted.clone()).unwrap_or_default();
-        let accepted = AdmittedFile { name, content: &content };
-        // Under a new name, content is known if it was admitted under any other.
-        let known =
-            if admitted.is_empty() { stored.iter().any(|file| file.admitted == content) } else { admitted == content };
-
-        let verdict = match read {
-            Err(error) => Err(format!("{error:#}")),
-            Ok(_) if content == seen.content => Ok(()),
-            // It has had its turn. If it is not active now, that is because someone rolled it back.
-            Ok(_) if known => Ok(host.store.set_file(accepted)?),
-            Ok((wasm, tunables)) => match host.catalog.load(&host.sandbox, &wasm) {
-                Err(fault) => Err(fault.to_string()),
-                Ok(plugin) => {
-                    let (plugin, cases) = (plugin.with_tunables(tunables), &self.cases);
-                    let (wasm, source) = (&wasm, name.into());
-                    let candidate = Candidate { plugin, wasm, source, cases, allow_stall: false, dry_run: false };
-                    match admission::examine(host, candidate)? {
-                        Ok(passed) => {
-                            changes::install(&host.store, &passed.admitted, false, Some(accepted))?;
-                            Ok(())
-                        }
-                        Err(refusal) => Err(refusal),
-                    }
-                }
-            },
+        let finding = match &content {
+            Err(error) => Finding::Refused(format!("{error:#}")),
+            Ok(content) if file.accepted.as_ref() == Some(&content.fingerprint) => Finding::Accepted,
+            Ok(content) => self.examine_with_care(host, content, file.step == Step::FoundAtStart)?,
         };
-        // Only what was admitted is skipped next time, so touching a refused file tries it again.
-        seen.content = if verdict.is_ok() { content } else { String::new() };
-        if let Err(refusal) = verdict {
-            tracing::error!(file = name, refusal, "plugin file refused");
-            host.store.refuse_file(name, &refusal)?;
+        file.present = content.ok().map(|content| content.fingerprint);
+        file.is_refused = matches!(finding, Finding::Refused(_));
+        match finding {
+            Finding::Accepted => {
+                file.accepted.clone_from(&file.present);
+                host.store.forget_refusals(|refused| refused == name)?;
+            }
+            Finding::Refused(refusal) => {
+                host.store.refuse_file(name, &refusal)?;
+                tracing::error!(file = name, refusal, "plugin file refused");
+            }
         }
-        seen.changed = None;
+        file.step = Step::Examined;
         Ok(())
+    }
+
+    /// Sees to it that no file can end the server again and again, whether by a panic or by running it out of memory.
+    fn examine_with_care(&mut self, host: &Host, content: &Content, at_start: bool) -> Result<Finding, Failure> {
+        let unfinished = host.store.begin_examination(&self.folder.server_name, &content.fingerprint)?;
+        if at_start && unfinished >= MAX_UNFINISHED_EXAMINATIONS {
+            let refusal = "the server ended again and again while it examined this file; touch it to try once more";
+            return Ok(Finding::Refused(refusal.into()));
+        }
+        let result = panics::contain(|| self.admit(host, content, at_start));
+        host.store.finish_examination(&content.fingerprint)?;
+        result.unwrap_or_else(|panic| Ok(Finding::Refused(panic.message)))
+    }
+
+    fn admit(&mut self, host: &Host, content: &Content, at_start: bool) -> Result<Finding, Failure> {
+        let plugin = match host.load(&content.wasm) {
+            Ok(plugin) => plugin.with_tunables(content.tunables.clone()),
+            Err(fault) => return Ok(Finding::Refused(fault.to_string())),
+        };
+        let policy = plugin.policy().name;
+        let fingerprint = &content.fingerprint;
+        let known = FolderContent { fingerprint, admission: host.store.folder_admission(fingerprint)? };
+        if !self.has_had_its_turn(host, &plugin, known, at_start)? {
+            let candidate = Candidate {
+                plugin,
+                wasm: &content.wasm,
+                source: content.name.clone(),
+                cases: &self.folder.cases,
+                allow_stall: false,
+                dry_run: false,
+            };
+            match admission::examine(host, candidate)? {
+                Admission::Passed(passed) => changes::swap_from_folder(&host.store, &passed, known)?,
+                Admission::Refused(refusal) => return Ok(Finding::Refused(refusal)),
+            }
+        }
+        self.last_content.insert(policy, fingerprint.clone());
+        Ok(Finding::Accepted)
+    }
+
+    /// If such content is not active now, that is because it was rolled back or replaced, and it must stay out.
+    fn has_had_its_turn(
+        &self,
+        host: &Host,
+        plugin: &AnyPlugin,
+        content: FolderContent,
+        at_start: bool,
+    ) -> Result<bool, StoreError> {
+        let policy = plugin.policy().name;
+        let stored = host.store.versions(policy)?;
+        if at_start {
+            // A restart undoes nothing, not even what a command did.
+            return Ok(
+                content.admission.is_some() || stored.have_decided().any(|version| version.is_same_version(plugin))
+            );
+        }
+        let Some(admission) = content.admission else {
+            return Ok(self.last_content.get(policy) == Some(content.fingerprint));
+        };
+        let came_before_this =
+            |other: &Digest| Ok::<_, StoreError>(host.store.folder_admission(other)?.map(|number| number <= admission));
+        let is_step_forward = match (self.last_content.get(policy), stored.versions.active()) {
+            (Some(last), _) => came_before_this(last)?.unwrap_or(false),
+            (None, Some(active)) => came_before_this(&fingerprint(active.digest(), &active.tunables))?.unwrap_or(true),
+            (None, None) => true,
+        };
+        Ok(is_step_forward)
     }
 }

@@ -38,6 +38,8 @@ pub struct Metrics {
     pub refused_files: Gauge,
     pub store_up: Gauge,
     pub stale_plugins: Gauge,
+    pub missing_plugins: Gauge,
+    pub inactive_files: Gauge,
 }
 
 fn register<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, help: &str) -> M {
@@ -81,6 +83,8 @@ impl Metrics {
                 "stale_plugins",
                 "Policies whose active plugin in the store would not load here",
             ),
+            missing_plugins: register(r, "missing_plugins", "Policies with no plugin that can decide here"),
+            inactive_files: register(r, "inactive_files", "Files of the plugin folder that hold no active version"),
             reasons: Mutex::default(),
             latency,
             registry,
@@ -140,11 +144,13 @@ impl Metrics {
         self.errors.get_or_create(&labels(policy, "kind", &kind.to_string())).inc();
     }
 
-    pub fn activated(&self, policy: Policy, before: Option<&str>, digest: &str) {
+    pub fn activated(&self, policy: Policy, before: Option<&str>, digest: Option<&str>) {
         if let Some(before) = before {
             self.active.remove(&labels(policy, "digest", before));
         }
-        self.active.get_or_create(&labels(policy, "digest", digest)).set(1);
+        if let Some(digest) = digest {
+            self.active.get_or_create(&labels(policy, "digest", digest)).set(1);
+        }
         // A plugin that used up the reasons does not take them from its successor.
         if let Some(known) = lock(&self.reasons).get_mut(policy).filter(|known| known.len() >= MAX_REASONS) {
             for (reason, _) in known.drain() {

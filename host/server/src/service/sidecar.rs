@@ -1,76 +1,144 @@
 //! A running server's calls, and the background work that they leave behind.
 
-use super::Host;
-use super::backlog::Backlog;
-use super::folder::Folder;
-use super::follower::{Follower, Live};
+use super::folder::{Folder, Watcher};
 use super::metrics::Metrics;
 use super::recorder::Recorder;
-use super::reviews::{self, Review};
+use super::reviews::{Queues, Review, Reviewer};
+use super::served::{Decider, ServedPolicy, State};
 use super::subjects::{self, Request, Stored};
-use crate::store::{EntryKind, StoreError};
+use super::{Host, panics};
+use crate::store::{EntryKind, ServerSettings, fingerprint, lock};
 use bytes::Bytes;
+use rollgate::Limits;
 use rollgate::input::Document;
-use rollgate::json::{Answer, Failure};
-use std::sync::Arc;
-use std::time::Duration;
+use rollgate::json::{Answer, AnyPlugin, AnyPolicy, Catalog, Failure, Kind};
+use rollgate::swap::Digest;
+use std::collections::{BTreeSet, HashMap};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+use std::{fmt, io};
 
 /// With a plugin's compile time, this keeps a server within a second of the store.
 const POLL: Duration = Duration::from_millis(100);
+/// How long recorded calls and reviews gather before a thread takes them.
 const LINGER: Duration = Duration::from_millis(50);
-/// A review takes time as well as memory, so each counts as at least this many bytes of its backlog.
-const REVIEW_WEIGHT: usize = 16 << 10;
+/// A server that needs no longer than this to load its plugins is ready from the moment that it listens.
+const HEAD_START: Duration = Duration::from_secs(2);
 
+/// How a server treats plugins.
+#[derive(Debug)]
+pub struct Options {
+    /// Whether `decide` calls go into the journal.
+    pub record_decide: bool,
+    /// A folder whose files are swapped in.
+    pub folder: Option<Folder>,
+    /// The names of the policies that the built-in plugin must never decide.
+    pub required: BTreeSet<String>,
+    /// Whether the third strike rolls a plugin back.
+    pub auto_rollback: bool,
+}
+
+/// A running server, without its sockets.
 pub struct Sidecar {
-    pub host: Host,
-    pub followers: Vec<Follower>,
-    pub metrics: Metrics,
-    pub recorder: Recorder,
+    pub(crate) host: Host,
+    pub(crate) policies: Vec<ServedPolicy>,
+    pub(crate) metrics: Metrics,
+    recorder: Recorder,
     record_decide: bool,
-    for_shadows: Vec<Backlog<Review<Bytes>>>,
-    for_predecessors: Backlog<Review<Failure>>,
+    settings: ServerSettings,
+    /// By policy.
+    queues: HashMap<&'static str, Queues>,
+    folder_is_unread: AtomicBool,
+    inactive_files: Mutex<Vec<String>>,
+    /// Held while the server's settings are written to the store, so that none are after it has stopped.
+    has_stopped: Mutex<bool>,
+}
+
+/// One call, and the plugin that has it from start to finish.
+struct Call<'a> {
+    served: &'a ServedPolicy,
+    state: Arc<State>,
+    plugin: AnyPlugin,
+    /// Empty if the call names none.
+    subject: &'a str,
+}
+
+/// Caps each policy's share of the sandbox, so that while all other policies spin, one still has room.
+pub fn share_among_policies(limits: &mut Limits, catalog: &Catalog) {
+    let policies = catalog.policies().len() as u32;
+    if policies > 1 && limits.concurrency > 0 {
+        limits.concurrency = limits.concurrency.max(policies);
+        limits.concurrency_per_policy = (limits.concurrency - 1) / (policies - 1);
+    }
 }
 
 impl Sidecar {
-    /// Returns once every policy has its plugin, that of the folder included.
-    pub fn start(host: Host, record_decide: bool, mut folder: Option<Folder>) -> anyhow::Result<Arc<Self>> {
-        let metrics = Metrics::new(&host.catalog);
+    /// Starts the background threads, which load the plugins. It returns once they have, or else after 2 s.
+    ///
+    /// # Errors
+    /// If the plugin folder cannot be listed, or a thread cannot be started.
+    pub fn start(host: Host, options: Options) -> anyhow::Result<Arc<Self>> {
+        let watcher = options.folder.map(Watcher::new).transpose()?;
+        let (catalog, limits) = (&host.catalog, host.sandbox.limits());
+        let settings = ServerSettings::new(limits, options.required, options.auto_rollback);
+        let serve = |&policy: &AnyPolicy| ServedPolicy::new(policy, settings.requires(policy.name), limits);
+        let metrics = Metrics::new(catalog);
+        // Opening the store has just worked.
+        metrics.store_up.set(1);
+        if let Err(error) = host.store.server_started(&settings) {
+            tracing::warn!(%error, "cannot record this server's limits");
+        }
         let sidecar = Arc::new(Self {
-            followers: host.catalog.policies().iter().copied().map(Follower::new).collect(),
+            policies: catalog.policies().iter().map(serve).collect(),
+            queues: catalog.policies().iter().map(|policy| (policy.name, Queues::new())).collect(),
             recorder: Recorder::new(metrics.journal_dropped.clone()),
-            for_shadows: host.catalog.policies().iter().map(|_| Backlog::new(8 << 20)).collect(),
-            for_predecessors: Backlog::new(1 << 20),
+            record_decide: options.record_decide,
+            folder_is_unread: watcher.as_ref().is_some_and(Watcher::is_starting).into(),
+            inactive_files: Mutex::default(),
+            has_stopped: Mutex::new(false),
             host,
             metrics,
-            record_decide,
+            settings,
         });
-        if let Some(folder) = &mut folder {
-            folder.scan(&sidecar.host, &sidecar.metrics)?;
-        }
-        sidecar.follow().map_err(Failure::from)?;
+        sidecar.start_threads(watcher)?;
 
-        sidecar.every(POLL, "follower", |sidecar| {
-            let was_up = sidecar.metrics.store_up.get() == 1;
-            match sidecar.follow() {
-                Err(error) if was_up => tracing::error!(%error, "the store is down; deciding with the last plugins"),
-                Ok(()) if !was_up => tracing::info!("the store is back"),
-                _ => {}
-            }
-        })?;
-        sidecar.every(LINGER, "recorder", Self::flush)?;
-        sidecar.every(LINGER, "reviewer", |sidecar| {
-            sidecar.for_predecessors.take().into_iter().for_each(|review| reviews::by_predecessor(sidecar, review));
-        })?;
-        // A thread each, so that a shadow that spins keeps no other from its snapshots.
-        for policy in 0..sidecar.followers.len() {
-            sidecar.every(LINGER, "shadow", move |sidecar| {
-                sidecar.for_shadows[policy].take().into_iter().for_each(|review| reviews::by_shadow(sidecar, review));
-            })?;
-        }
-        if let Some(mut folder) = folder {
-            sidecar.every(POLL, "folder", move |sidecar| folder.watch(&sidecar.host, &sidecar.metrics))?;
+        let began = Instant::now();
+        while sidecar.is_starting() && began.elapsed() < HEAD_START {
+            std::thread::sleep(Duration::from_millis(1));
         }
         Ok(sidecar)
+    }
+
+    fn start_threads(self: &Arc<Self>, watcher: Option<Watcher>) -> io::Result<()> {
+        let mut was_ready = false;
+        self.every(POLL, "follower", move |sidecar| {
+            sidecar.poll_store();
+            let readiness = sidecar.check_ready();
+            match &readiness {
+                Ok(()) if !was_ready => tracing::info!("ready"),
+                Err(failure) if was_ready => tracing::error!(error = failure.message, "no longer ready"),
+                _ => {}
+            }
+            was_ready = readiness.is_ok();
+        })?;
+        self.every(POLL, "settings", Self::keep_settings_recorded)?;
+        self.every(LINGER, "recorder", Self::flush)?;
+        for index in 0..self.policies.len() {
+            self.every(LINGER, "shadow", move |sidecar| sidecar.reviewer(index).ask_shadow_about_all())?;
+            self.every(LINGER, "predecessor", move |sidecar| sidecar.reviewer(index).ask_predecessor_about_all())?;
+        }
+        if let Some(mut watcher) = watcher {
+            let mut last_error = None;
+            self.every(POLL, "folder", move |sidecar| {
+                let error = sidecar.scan_folder(&mut watcher).err().map(|error| format!("{error:#}"));
+                if error.is_some() && error != last_error {
+                    tracing::error!(error, "cannot follow the plugin folder");
+                }
+                last_error = error;
+            })?;
+        }
+        Ok(())
     }
 
     fn every(
@@ -78,105 +146,180 @@ impl Sidecar {
         pause: Duration,
         name: &str,
         mut work: impl FnMut(&Self) + Send + 'static,
-    ) -> std::io::Result<()> {
+    ) -> io::Result<()> {
         let sidecar = self.clone();
-        let repeat = move || {
-            loop {
-                std::thread::sleep(pause);
-                work(&sidecar);
-            }
-        };
-        std::thread::Builder::new().name(name.into()).spawn(repeat).map(drop)
+        panics::repeat(name, pause, move || work(&sidecar))
     }
 
-    fn follow(&self) -> Result<(), StoreError> {
-        let result = self.followers.iter().try_for_each(|follower| follower.follow(&self.host, &self.metrics));
+    fn reviewer(&self, index: usize) -> Reviewer<'_> {
+        let Self { host, metrics, recorder, settings, .. } = self;
+        let served = &self.policies[index];
+        Reviewer { host, metrics, recorder, settings, served, queues: &self.queues[served.policy.name] }
+    }
+
+    fn poll_store(&self) {
+        let was_up = self.metrics.store_up.get() == 1;
+        let result = self.follow();
         self.metrics.store_up.set(result.is_ok().into());
-        self.metrics
-            .stale_plugins
-            .set(self.followers.iter().filter(|it| it.live().load_error.is_some()).count() as i64);
+        match result {
+            Err(error) if was_up => tracing::error!(%error, "the store is down; deciding with the last plugins"),
+            Ok(()) if !was_up => tracing::info!("the store is back"),
+            _ => {}
+        }
+    }
+
+    fn follow(&self) -> Result<(), Failure> {
+        // Read before the store is, so that a row from before the folder's swap cannot pass for one from after it.
+        let folder_is_unread = self.folder_is_unread.load(Ordering::SeqCst);
+        self.policies.iter().try_for_each(|served| served.follow(&self.host, &self.metrics, folder_is_unread))
+    }
+
+    fn keep_settings_recorded(&self) {
+        let has_stopped = lock(&self.has_stopped);
+        if !*has_stopped {
+            // The next poll tries again, and the follower reports a store that is down.
+            let _ = self.host.store.server_still_runs(&self.settings);
+        }
+    }
+
+    fn scan_folder(&self, watcher: &mut Watcher) -> anyhow::Result<()> {
+        let result = watcher.scan(&self.host);
+        self.metrics.refused_files.set(watcher.refused_files() as i64);
+        self.folder_is_unread.store(watcher.is_starting(), Ordering::SeqCst);
+        if !self.is_starting() {
+            let inactive = watcher.inactive_files(&self.active_fingerprints());
+            self.metrics.inactive_files.set(inactive.len() as i64);
+            *lock(&self.inactive_files) = inactive;
+        }
         result
     }
 
-    /// Writes out the calls recorded so far.
-    pub fn flush(&self) {
+    fn active_fingerprints(&self) -> Vec<Digest> {
+        let of_policy = |served: &ServedPolicy| {
+            let state = served.state();
+            let tunables = if let Decider::Plugin(plugin) = &state.decider { plugin.tunables() } else { &[] };
+            Some(fingerprint(state.digest(&self.host, served.policy)?, tunables))
+        };
+        self.policies.iter().filter_map(of_policy).collect()
+    }
+
+    pub(crate) fn inactive_files(&self) -> Vec<String> {
+        lock(&self.inactive_files).clone()
+    }
+
+    fn is_starting(&self) -> bool {
+        self.policies.iter().any(|served| served.state().is_starting())
+    }
+
+    /// Succeeds if every policy can be decided. A store that is down does not count, since `decide` needs none.
+    pub(crate) fn check_ready(&self) -> Result<(), Failure> {
+        let Some(served) = self.policies.iter().find(|served| !served.state().can_decide()) else { return Ok(()) };
+        let problem = if served.state().is_starting() { "is starting" } else { "has no plugin that can decide" };
+        Err(Failure::new(Kind::Unavailable, format!("{} {problem}; see /v1/status", served.policy.name)))
+    }
+
+    /// The metrics as OpenMetrics text.
+    pub(crate) fn metrics_text(&self, dropped_log_lines: u64) -> String {
+        let count = |holds: fn(&State) -> bool| self.policies.iter().filter(|served| holds(&served.state())).count();
+        self.metrics.stale_plugins.set(count(|state| state.load_error.is_some()) as i64);
+        self.metrics.missing_plugins.set(count(|state| !state.can_decide()) as i64);
+        self.metrics.text(dropped_log_lines)
+    }
+
+    fn flush(&self) {
         self.recorder.flush(&self.host.store);
     }
 
-    pub fn decide(&self, policy: usize, body: Bytes) -> Result<Bytes, Failure> {
-        let live = self.followers[policy].live();
-        let result = live.plugin.clone()?.decide(&Document::json(&*body));
-        self.conclude(policy, &live, body, result)
+    /// Writes out the calls recorded so far, and tells the store that this server's settings no longer bind.
+    /// If it `has_served` and is the last server, they bind until the next one starts.
+    pub fn stop(&self, has_served: bool) {
+        self.flush();
+        *lock(&self.has_stopped) = true;
+        if let Err(error) = self.host.store.server_stopped(&self.settings, has_served) {
+            tracing::warn!(%error, "cannot withdraw this server's limits");
+        }
+    }
+
+    fn begin_call<'a>(&self, served: &'a ServedPolicy, subject: &'a str) -> Result<Call<'a>, Failure> {
+        let (state, plugin) = served.for_call(&self.host)?;
+        Ok(Call { served, state, plugin, subject })
+    }
+
+    pub(crate) fn decide(&self, served: &ServedPolicy, body: Bytes) -> Result<Bytes, Failure> {
+        let call = self.begin_call(served, "")?;
+        let result = panics::contain(|| call.plugin.decide(&Document::json(&*body))).flatten();
+        self.finish_decide(&call, body, result)
     }
 
     /// None if the call must be made with [`decide`](Self::decide), on a thread that may block.
-    pub fn decide_briefly(&self, policy: usize, body: &Bytes) -> Option<Result<Bytes, Failure>> {
-        let live = self.followers[policy].live();
-        let result = live.plugin.as_ref().ok()?.decide_briefly(&Document::json(&**body))?;
-        Some(self.conclude(policy, &live, body.clone(), result))
+    pub(crate) fn decide_briefly(&self, served: &ServedPolicy, body: &Bytes) -> Option<Result<Bytes, Failure>> {
+        let state = served.state();
+        let Decider::Plugin(plugin) = state.decider.clone() else { return None };
+        let result = panics::contain(|| plugin.decide_briefly(&Document::json(&**body))).transpose()?.flatten();
+        Some(self.finish_decide(&Call { served, state, plugin, subject: "" }, body.clone(), result))
     }
 
-    fn conclude(
-        &self,
-        policy: usize,
-        live: &Arc<Live>,
-        body: Bytes,
-        result: Result<Answer, Failure>,
-    ) -> Result<Bytes, Failure> {
-        let answer = result.inspect_err(|failure| self.failed(policy, live, "", body.clone(), failure))?;
-        let json = self.decided(policy, live, "", &body, answer);
-        if let (true, Ok(plugin)) = (self.record_decide, &live.plugin) {
-            self.recorder.record(subjects::call(EntryKind::Decide, plugin, body, json.clone()));
+    fn finish_decide(&self, call: &Call, body: Bytes, result: Result<Answer, Failure>) -> Result<Bytes, Failure> {
+        let answer = result.inspect_err(|failure| self.note_failure(call, body.clone(), failure))?;
+        let json = self.note_decision(call, &body, answer);
+        if self.record_decide {
+            self.recorder.record(subjects::call(EntryKind::Decide, &call.plugin, body, json.clone()));
         }
         Ok(json)
     }
 
-    pub fn apply(&self, policy: usize, request: &Request) -> Result<Stored, Failure> {
-        let live = self.followers[policy].live();
-        let mut stored = subjects::apply(&self.host.store, &live.plugin.clone()?, request).inspect_err(|failure| {
-            let snapshot = Bytes::copy_from_slice(failure.recalled().unwrap_or_default());
-            self.failed(policy, &live, request.subject, snapshot, failure);
+    pub(crate) fn apply(&self, served: &ServedPolicy, request: &Request) -> Result<Stored, Failure> {
+        let call = self.begin_call(served, request.subject)?;
+        let result = panics::contain(|| subjects::apply(&self.host.store, &call.plugin, request)).flatten();
+        let mut stored = result.inspect_err(|failure| {
+            self.note_failure(&call, Bytes::copy_from_slice(failure.recalled().unwrap_or_default()), failure);
         })?;
         for (snapshot, answer) in stored.decided.drain(..) {
-            self.decided(policy, &live, request.subject, &snapshot, answer);
+            self.note_decision(&call, &snapshot, answer);
         }
         Ok(stored)
     }
 
-    fn decided(&self, policy: usize, live: &Arc<Live>, subject: &str, snapshot: &Bytes, answer: Answer) -> Bytes {
-        let name = self.followers[policy].policy.name;
-        self.metrics.decided(name, &answer);
+    /// Counts a decision, and hands it to the shadow. Returns the answer's JSON.
+    fn note_decision(&self, call: &Call, snapshot: &Bytes, answer: Answer) -> Bytes {
+        let policy = call.served.policy.name;
+        self.metrics.decided(policy, &answer);
         let json = Bytes::from(answer.json);
-        if live.roster.lineup.shadow().is_some() {
-            let review = Review {
-                policy,
-                live: live.clone(),
-                subject: subject.into(),
-                snapshot: snapshot.clone(),
-                result: json.clone(),
-            };
-            if !self.for_shadows[policy].push(review, REVIEW_WEIGHT + snapshot.len() + json.len()) {
-                self.metrics.shadow_skipped(name);
-            }
+        // A call that the host held has no snapshot, because no plugin was asked.
+        if call.state.stored.versions.shadow().is_some()
+            && !snapshot.is_empty()
+            && !self.queues[policy].add_for_shadow(call.review(snapshot.clone(), json.clone()))
+        {
+            self.metrics.shadow_skipped(policy);
         }
         json
     }
 
     /// A plugin's failure can hold up a rollout, so it is logged, counted and recorded.
-    fn failed(&self, policy: usize, live: &Arc<Live>, subject: &str, snapshot: Bytes, failure: &Failure) {
-        let Ok(plugin) = &live.plugin else { return };
+    fn note_failure(&self, call: &Call, snapshot: Bytes, failure: &Failure) {
+        let Call { plugin, subject, .. } = call;
         let Some(entry) = subjects::failed_call(plugin, subject, snapshot.clone(), failure) else { return };
-        let name = plugin.policy().name;
-        self.metrics.failed(name, failure);
-        tracing::warn!(policy = name, subject, plugin = plugin.digest(), kind = %failure.kind, error = failure.message, "no decision");
+        let policy = call.served.policy.name;
+        self.metrics.failed(policy, failure);
+        tracing::warn!(policy, subject, plugin = plugin.digest(), kind = %failure.kind, error = failure.message, "no decision");
         if self.record_decide || !subject.is_empty() {
             self.recorder.record(entry);
         }
-        if live.load_error.is_none() {
-            let bytes = REVIEW_WEIGHT + snapshot.len();
-            let review =
-                Review { policy, live: live.clone(), subject: subject.into(), snapshot, result: failure.clone() };
-            self.for_predecessors.push(review, bytes);
+        // The last plugin that loaded earns no strike for the one that did not.
+        if call.state.load_error.is_none() {
+            self.queues[policy].add_for_predecessor(call.review(snapshot, failure.clone()));
         }
+    }
+}
+
+impl Call<'_> {
+    fn review<T>(&self, snapshot: Bytes, result: T) -> Review<T> {
+        Review { stored: self.state.stored.clone(), subject: self.subject.into(), snapshot, result }
+    }
+}
+
+impl fmt::Debug for Sidecar {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.debug_struct("Sidecar").field("settings", &self.settings).finish_non_exhaustive()
     }
 }

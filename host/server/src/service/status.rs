@@ -1,91 +1,136 @@
 //! What `status` and `/v1/status` say.
 
-use super::digest_of;
+use super::served::ServedPolicy;
 use super::sidecar::Sidecar;
-use crate::store::{Change, Roster, Store, StoreError, Version};
+use super::{Host, sentences};
+use crate::store::{RecordedChange, RefusedFile, ServerSettings, Store, StoreError, StoredVersions, Version};
 use rollgate::json::{AnyPolicy, Catalog};
+use rollgate::swap::Digest;
 use schemars::JsonSchema;
 use serde::Serialize;
 use std::time::SystemTime;
 
-#[derive(Default, Serialize, JsonSchema)]
+/// Which plugins decide, and why.
+#[derive(Debug, Default, Serialize, JsonSchema)]
 pub struct Status {
+    /// One for each policy.
     pub policies: Vec<PolicyStatus>,
     /// Files of `serve --plugins` whose present content the gate refused.
     pub refused_files: Vec<RefusedFile>,
+    /// Files in this server's folder that do not hold an active version. Only a server knows them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub inactive_files: Option<Vec<String>>,
+    /// The strictest settings of the store's servers, by which `swap` judges. Null if none has run.
+    pub servers: Option<ServerSettings>,
+    /// The bytes that recorded calls take.
     pub journal_bytes: u64,
+    /// The bytes that they may take.
     pub journal_limit: u64,
     /// Set when a server cannot reach the store. Only `policies` is then known.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub store_error: Option<String>,
 }
 
-#[derive(Serialize, JsonSchema)]
+/// One policy's versions.
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct PolicyStatus {
+    /// Its name.
     pub policy: &'static str,
-    /// The digest of the plugin that decides. Null on a server that could load none.
+    /// The digest of the plugin that decides. Null if none does.
     pub active: Option<String>,
+    /// Why that plugin decides, or why none does.
+    pub why_active: String,
+    /// Whether a server keeps the built-in plugin from deciding.
+    pub required: bool,
     /// How the store's active plugin was admitted. Null for the built-in one.
     pub version: Option<Version>,
     /// Failures that count toward an automatic rollback. Null once probation is over.
     pub strikes: Option<u32>,
+    /// The version that watches live snapshots.
     pub shadow: Option<Version>,
+    /// The shadow's first failure on a live snapshot.
+    pub shadow_failure: Option<String>,
     /// What successive rollbacks return to, before the built-in plugin.
     pub history: Vec<Version>,
-    pub last_change: Option<Change>,
-    /// Why this server is not running the store's active plugin.
+    /// The versions that were rolled back, the latest first. `rollback --to` returns to one.
+    pub rolled_back: Vec<Version>,
+    /// The latest change, which may be one of the shadow.
+    pub last_change: Option<RecordedChange>,
+    /// Why this server cannot run the store's active plugin.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub load_error: Option<String>,
 }
 
-#[derive(Serialize, JsonSchema)]
-pub struct RefusedFile {
-    pub name: String,
-    pub refusal: String,
-}
-
 impl PolicyStatus {
-    fn new(policy: AnyPolicy, Roster { lineup, last_change, .. }: &Roster) -> Self {
+    fn of_store(policy: AnyPolicy, stored: &StoredVersions, required: bool) -> Self {
+        let versions = &stored.versions;
+        let mut why_active = sentences::why_active(stored);
+        let active = match versions.active() {
+            Some(version) => Some(version.digest.to_string()),
+            None if required => {
+                why_active = format!("{}: {why_active}", sentences::required_but_missing(policy.name));
+                None
+            }
+            None => Some(Digest::of(policy.builtin).to_string()),
+        };
         Self {
             policy: policy.name,
-            active: Some(digest_of(policy, lineup.active())),
-            version: lineup.active().cloned(),
-            strikes: lineup.strikes(SystemTime::now()),
-            shadow: lineup.shadow().cloned(),
-            history: lineup.history().cloned().collect(),
-            last_change: last_change.clone(),
+            active,
+            why_active,
+            required,
+            version: versions.active().cloned(),
+            strikes: versions.strikes(SystemTime::now()),
+            shadow: versions.shadow().cloned(),
+            shadow_failure: stored.shadow_failure.clone(),
+            history: versions.history().cloned().collect(),
+            rolled_back: versions.rolled_back().cloned().collect(),
+            last_change: stored.last_change.clone(),
             load_error: None,
         }
+    }
+
+    fn of_server(host: &Host, served: &ServedPolicy) -> Self {
+        let state = served.state();
+        let mut status = Self::of_store(served.policy, &state.stored, served.required);
+        status.active = state.digest(host, served.policy).map(String::from);
+        status.load_error = state.load_error.clone().or_else(|| state.trial_error.clone());
+        if state.is_starting() {
+            status.why_active = "the server is starting".into();
+        } else if state.load_error.is_some() {
+            status.why_active =
+                "the store's active plugin does not load on this server, which keeps what it had".into();
+        }
+        status
     }
 }
 
 impl Status {
+    /// The plugins that the store's servers should run.
+    ///
+    /// # Errors
+    /// If the store fails.
     pub fn of_store(catalog: &Catalog, store: &Store) -> Result<Self, StoreError> {
-        let policies =
-            catalog.policies().iter().map(|&policy| Ok(PolicyStatus::new(policy, &store.roster(policy.name)?)));
-        Ok(Self { policies: policies.collect::<Result<_, StoreError>>()?, ..Self::without_policies(store)? })
+        let mut status = Self::without_policies(store)?;
+        for &policy in catalog.policies() {
+            let required = status.servers.as_ref().is_some_and(|servers| servers.requires(policy.name));
+            status.policies.push(PolicyStatus::of_store(policy, &store.versions(policy.name)?, required));
+        }
+        Ok(status)
     }
 
-    /// The plugins are those that this server runs now.
-    pub fn of_server(sidecar: &Sidecar) -> Self {
-        let stored = Self::without_policies(&sidecar.host.store);
-        let stored = stored.unwrap_or_else(|error| Self { store_error: Some(error.to_string()), ..Self::default() });
-        let policies = sidecar.followers.iter().map(|follower| {
-            let live = follower.live();
-            let active = live.plugin.as_ref().ok().map(|plugin| plugin.digest().into());
-            PolicyStatus {
-                active,
-                load_error: live.load_error.clone(),
-                ..PolicyStatus::new(follower.policy, &live.roster)
-            }
-        });
-        Self { policies: policies.collect(), ..stored }
+    /// The plugins that this server runs now.
+    pub(crate) fn of_server(sidecar: &Sidecar) -> Self {
+        let mut status = Self::without_policies(&sidecar.host.store)
+            .unwrap_or_else(|error| Self { store_error: Some(error.to_string()), ..Self::default() });
+        status.policies =
+            sidecar.policies.iter().map(|served| PolicyStatus::of_server(&sidecar.host, served)).collect();
+        status.inactive_files = Some(sidecar.inactive_files());
+        status
     }
 
     fn without_policies(store: &Store) -> Result<Self, StoreError> {
-        let refused = store.files()?.into_iter().filter(|file| !file.refusal.is_empty());
-        let refused_files = refused.map(|file| RefusedFile { name: file.name, refusal: file.refusal }).collect();
         let (journal_bytes, journal_limit) = store.journal_size()?;
-        Ok(Self { refused_files, journal_bytes, journal_limit, ..Self::default() })
+        let (refused_files, servers) = (store.refused_files()?, store.server_settings()?);
+        Ok(Self { refused_files, servers, journal_bytes, journal_limit, ..Self::default() })
     }
 }

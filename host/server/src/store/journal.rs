@@ -24,6 +24,8 @@ pub enum EntryKind {
     Rollback,
     AutoRollback,
     DropShadow,
+    /// Another build of Rollgate brought another built-in plugin.
+    Upgrade,
 }
 
 impl std::str::FromStr for EntryKind {
@@ -51,6 +53,7 @@ impl EntryKind {
         Self::Rollback,
         Self::AutoRollback,
         Self::DropShadow,
+        Self::Upgrade,
     ];
 
     /// As stored and printed.
@@ -67,6 +70,7 @@ impl EntryKind {
             Self::Rollback => "rollback",
             Self::AutoRollback => "auto_rollback",
             Self::DropShadow => "drop_shadow",
+            Self::Upgrade => "upgrade",
         }
     }
 

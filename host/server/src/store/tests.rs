@@ -3,6 +3,7 @@
 #[cfg(feature = "postgres")]
 #[path = "../../../cli/tests/cli/harness/postgres.rs"]
 mod server;
+mod versions;
 
 use super::*;
 use bytes::Bytes;
@@ -13,8 +14,7 @@ fn suite(address: &str) {
     one_of_many_writers_wins_each_revision(address);
     keys_expire(&store);
     the_journal_prunes_its_oldest_calls_alone(&store);
-    a_roster_is_conditional_and_keeps_only_the_bytes_it_names(&store);
-    files_and_verdicts_are_kept(&store);
+    versions::suite(&store);
     migrations_are_whole_and_a_newer_format_is_refused(&store, address);
 }
 
@@ -107,29 +107,6 @@ fn the_journal_prunes_its_oldest_calls_alone(store: &Store) {
     let sum = "SELECT CAST(sum(size) AS BIGINT) FROM rollgate_journal WHERE shelf = 'calls'";
     assert_eq!(store.read(|sql| sql.number(sum, &[])).unwrap(), store.journal_size().unwrap().0);
     assert_eq!(store.subject("p", "raced").unwrap().unwrap().revision, 40);
-}
-
-fn a_roster_is_conditional_and_keeps_only_the_bytes_it_names(store: &Store) {
-    for wasm in 0..12_u8 {
-        let (mut roster, digest) = (store.roster("p").unwrap(), rollgate::digest(&[wasm]));
-        let version =
-            Version { digest, tunables: vec![], source: "s".into(), admitted_at: "t".into(), allowed_stalls: vec![] };
-        roster.lineup.swap(version, SystemTime::now());
-        store.set_roster("p", &roster, Some(&[wasm]), None, None).unwrap();
-        assert!(matches!(store.set_roster("p", &roster, None, None, None), Err(StoreError::Conflict)));
-        assert_eq!(store.roster("p").unwrap().lineup, roster.lineup);
-    }
-    let kept: Vec<u8> = (0..12).filter_map(|wasm| store.wasm("p", &rollgate::digest(&[wasm])).ok()).flatten().collect();
-    assert_eq!(kept, (3..12).collect::<Vec<_>>());
-}
-
-fn files_and_verdicts_are_kept(store: &Store) {
-    store.refuse_file("a", "no\0").unwrap();
-    assert_eq!(store.files().unwrap()[0].refusal, "no\\0");
-    store.set_file(AdmittedFile { name: "a", content: "" }).unwrap();
-    assert_eq!(store.files().unwrap(), []);
-    store.set_verdict("v", &[1, 2]).unwrap();
-    assert_eq!(["v", "w"].map(|name| store.verdict::<[u8; 2]>(name).unwrap()), [Some([1, 2]), None]);
 }
 
 fn migrations_are_whole_and_a_newer_format_is_refused(store: &Store, address: &str) {

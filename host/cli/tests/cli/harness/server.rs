@@ -17,7 +17,19 @@ impl Desk {
         self.start(&format!("exec rollgate serve --listen 127.0.0.1:0 {options}"))
     }
 
+    /// Returns once the server listens, whether or not it can decide.
+    pub fn serve_unready(&self, options: &str) -> Server {
+        self.start_unready(&format!("exec rollgate serve --listen 127.0.0.1:0 {options}"))
+    }
+
     pub fn start(&self, line: &str) -> Server {
+        let server = self.start_unready(line);
+        // A probe would use up one of the connections that some tests count.
+        eventually("the server is ready", || server.log().contains(r#""message":"ready""#));
+        server
+    }
+
+    fn start_unready(&self, line: &str) -> Server {
         static COUNT: AtomicU32 = AtomicU32::new(0);
         let log = self.path(&format!("server-{}.log", COUNT.fetch_add(1, Ordering::Relaxed)));
         let child = self.shell(line).stderr(std::fs::File::create(&log).unwrap()).spawn().unwrap();
