@@ -91,7 +91,9 @@ class Fleet:
         budget = snapshot.budget
         ceiling = budget.value if isinstance(budget, Budget_Count) else max(1, len(status) * budget.value // 100)
         progress = finished * 100 // max(1, len(status))
-        return Fleet(status, count, finished, ceiling, progress < (snapshot.settings.safety_limit or 50))
+        mostly_failed = count[Status.ERRORING] > count[Status.COMPLETE]
+        cautious = progress < (snapshot.settings.safety_limit or 50) or mostly_failed
+        return Fleet(status, count, finished, ceiling, cautious)
 
 
 def validate(snapshot: Snapshot) -> None:

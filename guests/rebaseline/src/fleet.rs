@@ -52,11 +52,11 @@ impl<'a> Fleet<'a> {
         self.census.completed + self.census.failed == self.census.members
     }
 
-    /// Whether failures still slow or stop the rollout.
+    /// Whether failures still slow or stop the rollout. Progress that is mostly failure proves nothing.
     pub fn is_cautious(&self) -> bool {
         let finished = u64::from(self.census.completed + self.census.failed);
         let progress = (finished * 100).checked_div(self.census.members.into()).unwrap_or(0);
-        progress < self.settings.safety_limit.unwrap_or(50).into()
+        progress < self.settings.safety_limit.unwrap_or(50).into() || self.census.failed > self.census.completed
     }
 }
 

@@ -72,6 +72,7 @@ fn verdict(snapshot: &Snapshot, position: Option<State>, index: usize) -> Verdic
         _ if took_effect => (Status::Completed, "took_effect"),
         (Stop, Some(state)) if state.is_final() => (Status::Completed, "moot"),
         (_, Some(state)) if state.is_final() => (Status::Failed, "outrun"),
+        (Start, _) if snapshot.tasks.contains(&State::Failed) => (Status::Failed, "task_failed"),
         (Stop | Cancel, Some(RevertWindow)) => (Status::Failed, "revert_window"),
         (Stop | Cancel, Some(Reverting)) => (Status::Failed, "reverting"),
         (Stop | Cancel, Some(SkippingRevert)) => (Status::Failed, "skipping_revert"),
@@ -113,6 +114,8 @@ fn drive(snapshot: &Snapshot, position: Option<State>, verdicts: &[Verdict]) -> 
         ("ended", StandDown, "The apply has ended.")
     } else if revert_phase && drive.mode == Mode::Sequential && drive.claim == Claim::Resumed {
         ("sequential_resume_refused", Abort, "A resumed sequential drive cannot reattach to a revert phase.")
+    } else if revert_phase && engine == Some(Phase::Idle) {
+        ("revert_phase_lost", Abort, "Storage shows a revert phase, but the engine holds no work.")
     } else if in_window && ready(Revert) {
         ("send_revert", Send(Revert), "Asking the engine to undo the change.")
     } else if may_skip && ready(SkipRevert) {
@@ -137,6 +140,8 @@ fn drive(snapshot: &Snapshot, position: Option<State>, verdicts: &[Verdict]) -> 
         ("awaiting_start", Watch, "Waiting for the engine to start.")
     } else if stopped {
         ("stopped", StandDown, "The work is stopped.")
+    } else if position == Some(State::FailedRetryable) {
+        ("awaiting_retry", StandDown, "Nothing runs, so the apply is left for the drive that retries it.")
     } else if ready(Cutover) && engine == Some(Phase::WaitingForCutover) && state != State::Recovering {
         ("send_cutover", Send(Cutover), "Asking the engine to cut over.")
     } else {

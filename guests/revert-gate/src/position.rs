@@ -7,13 +7,20 @@ pub fn position(snapshot: &Snapshot) -> Option<State> {
     let Snapshot { state, engine, .. } = *snapshot;
     let idle = engine == Some(Phase::Idle);
     let asked = |action| snapshot.request(action).is_some();
+    let halted = matches!(engine, Some(Phase::Idle | Phase::Stopped | Phase::Cancelled));
 
     if state.is_final() {
         Some(state)
-    } else if let Some(outcome @ (Phase::Completed | Phase::Failed | Phase::Reverted)) = engine {
+    } else if engine == Some(Phase::Completed) {
+        // The engine speaks only for the work that it was given.
+        let unfinished = [State::Failed, State::FailedRetryable, State::Stopped];
+        Some(unfinished.into_iter().find(|task| snapshot.tasks.contains(task)).unwrap_or(State::Completed))
+    } else if let Some(outcome @ (Phase::Failed | Phase::Reverted)) = engine {
         outcome.as_state()
     } else if let Some(revert_phase) = witnessed(snapshot) {
         Some(revert_phase)
+    } else if halted && snapshot.tasks.contains(&State::Failed) {
+        Some(State::Failed)
     } else if engine == Some(Phase::Cancelled) {
         Some(State::Cancelled)
     } else if let Some(outcome) = task_outcome(snapshot) {
@@ -25,6 +32,8 @@ pub fn position(snapshot: &Snapshot) -> Option<State> {
         || idle && (asked(Action::Stop) || state == State::Resuming)
     {
         Some(State::Stopped)
+    } else if idle && state == State::FailedRetryable {
+        Some(State::FailedRetryable)
     } else {
         None
     }
@@ -46,7 +55,7 @@ fn task_outcome(snapshot: &Snapshot) -> Option<State> {
     if snapshot.engine != Some(Phase::Idle) || !snapshot.tasks.iter().all(|task| task.is_final()) {
         return None;
     }
-    let worst_first = [State::Failed, State::Cancelled, State::Reverted, State::Completed];
+    let worst_first = [State::Cancelled, State::Reverted, State::Completed];
     worst_first.into_iter().find(|outcome| snapshot.tasks.contains(outcome))
 }
 

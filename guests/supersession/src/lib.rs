@@ -7,7 +7,15 @@ use contract::{Action, Attempt, Decision, Instance, Invalid, Member, Phase, Reso
 use std::collections::BTreeSet;
 
 const MAX_BLOCKED_TICKS: u32 = 12;
-const DEFINITIVE_REFUSALS: [&str; 3] = ["POOL_VALIDATION", "POOL_APIMODE", "TENANT_IDENTITY_UNVERIFIED"];
+const DEFINITIVE_REFUSALS: [&str; 7] = [
+    "POOL_VALIDATION",
+    "POOL_APIMODE",
+    "TENANT_IDENTITY_UNVERIFIED",
+    "POOL_SURGE_BUDGET",
+    "POOL_REPAIR_BUDGET",
+    "POOL_IDENTITY_CONFLICT",
+    "POOL_NOT_FOUND",
+];
 
 const UNRESOLVED: &str = "registration_unresolved";
 const STUCK: &str = "registration_stuck";
@@ -160,7 +168,9 @@ impl<'a> Pool<'a> {
 
     fn is_refused(&self, attempt: &Attempt) -> bool {
         attempt.reply.as_ref().is_some_and(|reply| {
-            matches!(reply.status, 400 | 403 | 409) && self.definitive_refusals.contains(reply.code.as_str())
+            let code = reply.code.as_str();
+            matches!((reply.status, code), (400 | 403 | 409, _) | (404, "POOL_NOT_FOUND"))
+                && self.definitive_refusals.contains(code)
         })
     }
 

@@ -33,6 +33,7 @@
 mod macros;
 
 pub mod cases;
+mod corrections;
 mod execute;
 pub mod input;
 pub mod json;
@@ -45,6 +46,7 @@ mod step;
 pub mod supersession;
 pub mod swap;
 
+pub use corrections::Correction;
 pub use execute::{Controller, Execution, Setback};
 pub use plugin::{Plugin, digest};
 pub use policy::{Invalid, Policy, Tunable, Violation};

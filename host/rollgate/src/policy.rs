@@ -1,5 +1,6 @@
 //! What differs between decisions. Implement [`Policy`] to add one of your own.
 
+use crate::Correction;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -40,6 +41,12 @@ pub trait Policy: Sized + Send + Sync + 'static {
     /// The rules that the decision breaks. It must fail wherever [`validate`](Self::validate) does.
     fn guard(snapshot: &Self::Snapshot, decision: &Self::Decision) -> Result<Vec<Violation>, Invalid>;
 
+    /// Mends an answer that was right when its plugin was released. The guard judges the result.
+    #[doc(hidden)]
+    fn correct(_snapshot: &Self::Snapshot, _decision: &mut Self::Decision, _ask: Ask<Self>) -> Vec<Correction> {
+        Vec::new()
+    }
+
     /// What the controller must do, in order.
     fn effects(snapshot: &Self::Snapshot, decision: &Self::Decision, keeper: Keeper) -> Vec<Self::Effect>;
 
@@ -74,6 +81,12 @@ pub trait Policy: Sized + Send + Sync + 'static {
         Ok(())
     }
 
+    /// Answers a call whose observation cannot be trusted, with a decision for each compartment that changes
+    /// nothing. No plugin is asked then, and the memory stays as it is.
+    fn hold(_memory: &Self::Memory, _snapshots: &[(&str, &Self::Snapshot)]) -> Option<Vec<Self::Decision>> {
+        None
+    }
+
     /// Takes in the decisions of one call, each with its compartment and snapshot.
     fn remember(_memory: &mut Self::Memory, _decided: &[(&str, &Self::Snapshot, &Self::Decision)]) {}
 
@@ -82,6 +95,10 @@ pub trait Policy: Sized + Send + Sync + 'static {
         Err(Invalid::new("policy", format!("{} has nothing to reset", Self::NAME)))
     }
 }
+
+/// Asks the same plugin about another snapshot.
+#[doc(hidden)]
+pub type Ask<'a, P> = &'a dyn Fn(&<P as Policy>::Snapshot) -> Option<<P as Policy>::Decision>;
 
 /// Who keeps what must be remembered between calls.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

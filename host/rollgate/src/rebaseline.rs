@@ -2,16 +2,17 @@
 
 mod effects;
 mod guard;
-mod ledger;
+pub(crate) mod ledger;
 mod memory;
+mod missing;
 mod types;
 
 pub use effects::{Effect, Observed};
 pub use memory::{Compartment, Memory};
 pub use types::*;
 
-use crate::policy::{Keeper, Signal};
-use crate::{Invalid, Policy, Tunable, Violation};
+use crate::policy::{Ask, Keeper, Signal};
+use crate::{Correction, Invalid, Policy, Tunable, Violation};
 
 /// The policy. A subject is a rollout.
 #[derive(Clone, Copy, Debug)]
@@ -43,6 +44,10 @@ impl Policy for Rebaseline {
         guard::check(snapshot, decision)
     }
 
+    fn correct(snapshot: &Snapshot, decision: &mut Decision, _: Ask<Self>) -> Vec<Correction> {
+        crate::corrections::rebaseline::correct(snapshot, decision)
+    }
+
     fn effects(snapshot: &Snapshot, decision: &Decision, keeper: Keeper) -> Vec<Effect> {
         effects::of(snapshot, decision, keeper)
     }
@@ -70,6 +75,10 @@ impl Policy for Rebaseline {
 
     fn validate_together(snapshots: &[(&str, &Snapshot)]) -> Result<(), (usize, Invalid)> {
         memory::each_node_in_one_compartment(snapshots)
+    }
+
+    fn hold(memory: &Memory, snapshots: &[(&str, &Snapshot)]) -> Option<Vec<Decision>> {
+        memory.hold(snapshots)
     }
 
     fn remember(memory: &mut Memory, decided: &[(&str, &Snapshot, &Decision)]) {

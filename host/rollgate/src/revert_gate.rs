@@ -7,8 +7,8 @@ mod types;
 pub use effects::{Effect, ReplyTo, TaskChange};
 pub use types::*;
 
-use crate::policy::{Ending, Keeper};
-use crate::{Invalid, Policy, Tunable, Violation};
+use crate::policy::{Ask, Ending, Keeper};
+use crate::{Correction, Invalid, Policy, Tunable, Violation};
 use std::collections::VecDeque;
 
 /// The policy. A subject is an apply. Nothing is remembered: the controller's storage is the truth.
@@ -32,6 +32,10 @@ impl Policy for RevertGate {
 
     fn guard(snapshot: &Snapshot, decision: &Decision) -> Result<Vec<Violation>, Invalid> {
         guard::check(snapshot, decision)
+    }
+
+    fn correct(snapshot: &Snapshot, decision: &mut Decision, _: Ask<Self>) -> Vec<Correction> {
+        crate::corrections::revert_gate::correct(snapshot, decision)
     }
 
     fn effects(snapshot: &Snapshot, decision: &Decision, _: Keeper) -> Vec<Effect> {

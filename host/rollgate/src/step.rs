@@ -1,7 +1,7 @@
 //! The one path from a snapshot to effects: recall, decide, guard, remember.
 
 use crate::policy::Keeper;
-use crate::{Cause, Fault, Invalid, Plugin, Policy, Violation};
+use crate::{Cause, Correction, Fault, Invalid, Plugin, Policy, Violation};
 
 /// The compartment of a lone snapshot.
 pub const DEFAULT_COMPARTMENT: &str = "default";
@@ -12,6 +12,8 @@ pub const DEFAULT_COMPARTMENT: &str = "default";
 pub struct Approved<P: Policy> {
     decision: P::Decision,
     pub(crate) effects: Vec<P::Effect>,
+    corrections: Vec<Correction>,
+    held: bool,
 }
 
 impl<P: Policy> Approved<P> {
@@ -22,6 +24,20 @@ impl<P: Policy> Approved<P> {
     /// In the order in which they must be performed.
     pub fn effects(&self) -> &[P::Effect] {
         &self.effects
+    }
+
+    /// What the host changed in the answer of a plugin that was written for an earlier release.
+    pub fn corrections(&self) -> &[Correction] {
+        &self.corrections
+    }
+
+    /// Whether the host gave this decision without asking the plugin. See [`Policy::hold`].
+    pub fn is_held(&self) -> bool {
+        self.held
+    }
+
+    fn held(decision: P::Decision) -> Self {
+        Self { decision, effects: Vec::new(), corrections: Vec::new(), held: true }
     }
 }
 
@@ -73,6 +89,10 @@ impl<P: Policy> Plugin<P> {
     /// since it was read, and read it before observing. An error leaves it as it was.
     pub fn apply(&self, memory: &mut P::Memory, snapshot: &mut P::Snapshot) -> Result<Approved<P>, StepError> {
         P::recall(memory, DEFAULT_COMPARTMENT, snapshot);
+        if let Some(decision) = P::hold(memory, &[(DEFAULT_COMPARTMENT, snapshot)]).and_then(|mut all| all.pop()) {
+            P::validate(snapshot)?;
+            return Ok(Approved::held(decision));
+        }
         let approved = self.step(snapshot, Keeper::Memory)?;
         P::remember(memory, &[(DEFAULT_COMPARTMENT, snapshot, &approved.decision)]);
         Ok(approved)
@@ -94,6 +114,12 @@ impl<P: Policy> Plugin<P> {
             P::recall(memory, name, snapshot);
         }
         let snapshots: Vec<_> = compartments.iter().map(|(name, snapshot)| (name.as_str(), snapshot)).collect();
+        if let Some(decisions) = P::hold(memory, &snapshots) {
+            for (name, snapshot) in &snapshots {
+                P::validate(snapshot).map_err(|invalid| within(name, invalid.into()))?;
+            }
+            return Ok(decisions.into_iter().map(Approved::held).collect());
+        }
         let steps = snapshots.iter().map(|&(name, it)| self.step(it, Keeper::Memory).map_err(|e| within(name, e)));
         let approved = steps.collect::<Result<Vec<_>, _>>();
         if snapshots.len() > 1 {
@@ -114,12 +140,14 @@ impl<P: Policy> Plugin<P> {
 
     fn step(&self, snapshot: &P::Snapshot, keeper: Keeper) -> Result<Approved<P>, StepError> {
         let error = match self.ask(snapshot) {
-            Ok(Ok(decision)) => {
+            Ok(Ok(mut decision)) => {
+                let corrections = P::correct(snapshot, &mut decision, &|other| self.ask(other).ok()?.ok());
                 let violations = P::guard(snapshot, &decision)?;
                 if !violations.is_empty() {
                     return Err(StepError::Forbidden(violations));
                 }
-                return Ok(Approved { effects: P::effects(snapshot, &decision, keeper), decision });
+                let effects = P::effects(snapshot, &decision, keeper);
+                return Ok(Approved { decision, effects, corrections, held: false });
             }
             Ok(Err(invalid)) if self.refuses_custom_entry(snapshot, &invalid) => invalid.into(),
             Ok(Err(invalid)) => {

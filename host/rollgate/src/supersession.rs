@@ -1,14 +1,14 @@
 //! Retires a pool's obsolete candidates without orphaning a Gateway member.
 
 mod effects;
-mod guard;
+pub(crate) mod guard;
 mod types;
 
 pub use effects::{Effect, Target};
 pub use types::*;
 
-use crate::policy::{Ending, Keeper, Signal};
-use crate::{Invalid, Policy, Tunable, Violation};
+use crate::policy::{Ask, Ending, Keeper, Signal};
+use crate::{Correction, Invalid, Policy, Tunable, Violation};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, VecDeque};
 
@@ -47,6 +47,10 @@ impl Policy for Supersession {
 
     fn guard(snapshot: &Snapshot, decision: &Decision) -> Result<Vec<Violation>, Invalid> {
         guard::check(snapshot, decision)
+    }
+
+    fn correct(snapshot: &Snapshot, decision: &mut Decision, ask: Ask<Self>) -> Vec<Correction> {
+        crate::corrections::supersession::correct(snapshot, decision, ask)
     }
 
     fn effects(snapshot: &Snapshot, decision: &Decision, keeper: Keeper) -> Vec<Effect> {

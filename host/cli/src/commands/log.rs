@@ -56,6 +56,8 @@ struct Decided<'a> {
     #[serde(borrow)]
     decision: &'a RawValue,
     effects: &'a RawValue,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    corrections: Option<&'a RawValue>,
 }
 
 fn entry_kinds() -> impl TypedValueParser<Value = EntryKind> {
@@ -124,11 +126,13 @@ fn row(out: Output, entry: &Entry) -> String {
     let (answer, detail) =
         (serde_json::from_slice(&entry.answer).unwrap_or(Value::Null), Value::from(entry.detail.clone()));
     let effects = answer["effects"].as_array().into_iter().flatten().map(|effect| effect["kind"].clone());
+    let corrections = answer["corrections"].as_array().into_iter().flatten().map(|correction| correction["id"].clone());
     let parts = [
         ("[", &detail["compartment"], "]"),
         ("", &answer["decision"]["reason"], ""),
         ("(", &answer["decision"]["outcome"], ")"),
         ("-> ", &effects.collect(), ""),
+        ("(corrected: ", &corrections.collect(), ")"),
         ("where the active plugin said ", &detail["active"]["decision"]["reason"], ""),
         ("(differs in ", &detail["fields"], ")"),
         ("", &detail["error"]["message"], ""),

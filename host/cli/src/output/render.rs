@@ -47,6 +47,9 @@ impl Output {
                 None => row(name, brief(value))?,
             }
         }
+        for correction in answer["corrections"].as_array().into_iter().flatten() {
+            row("corrected", brief(&correction["message"]))?;
+        }
         let effects = answer["effects"].as_array().map_or(&[][..], Vec::as_slice);
         for (effect, number) in effects.iter().take(4 * SHOWN).zip(1..) {
             let kind = self.paint(Style::Good, brief(&effect["kind"]));

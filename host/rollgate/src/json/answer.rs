@@ -1,4 +1,4 @@
-use crate::{Approved, Policy};
+use crate::{Approved, Correction, Policy};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -13,6 +13,8 @@ pub struct Answer {
     pub reason: String,
     /// The names of the [`Policy::SIGNALS`] raised.
     pub signals: Vec<&'static str>,
+    /// As [`Approved::corrections`].
+    pub corrections: Vec<Correction>,
 }
 
 /// What one `apply` must commit in one transaction, before anyone sees the answer.
@@ -31,7 +33,7 @@ pub struct Applied {
 pub struct AppliedPart {
     /// None for a lone snapshot.
     pub compartment: Option<String>,
-    /// With its remembered fields filled in.
+    /// With its remembered fields filled in. Empty if the call was [held](Approved::is_held), so no plugin saw it.
     pub snapshot: Vec<u8>,
     pub answer: Answer,
 }
@@ -55,11 +57,14 @@ pub(super) struct Decided<'a, D, E> {
     decision: &'a D,
     /// What the controller must now do, in order.
     effects: &'a [E],
+    /// What the host changed in the answer of a plugin that was written for an earlier release.
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    corrections: &'a [Correction],
 }
 
 impl<'a, D, E> Decided<'a, D, E> {
     pub fn of<P: Policy<Decision = D, Effect = E>>(approved: &'a Approved<P>) -> Self {
-        Self { decision: approved.decision(), effects: approved.effects() }
+        Self { decision: approved.decision(), effects: approved.effects(), corrections: approved.corrections() }
     }
 }
 
@@ -90,6 +95,7 @@ impl Answer {
             json: to_json(&Envelope { plugin, revision, body: Decided::of(approved) }),
             reason: P::summary(approved.decision()).0.into(),
             signals: raised.map(|signal| signal.name).collect(),
+            corrections: approved.corrections().to_vec(),
         }
     }
 

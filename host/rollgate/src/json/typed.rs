@@ -100,7 +100,7 @@ impl<P: Policy> TypedPlugin for Plugin<P> {
         let decided = || snapshots.iter().zip(&approved);
         let parts = decided().map(|((name, snapshot), approved)| AppliedPart {
             compartment: several.then(|| name.clone()),
-            snapshot: to_json(snapshot),
+            snapshot: if approved.is_held() { Vec::new() } else { to_json(snapshot) },
             answer: Answer::new(plugin, revision, snapshot, approved),
         });
         let parts: Vec<_> = parts.collect();

@@ -131,7 +131,7 @@ impl Call<'_> {
 
     fn stop_at_threshold(&self) -> bool {
         let due = self.outcome.is_some_and(|outcome| !outcome.passed)
-            && self.ledger.cautious
+            && (self.ledger.under_safety_limit || self.ledger.mostly_failed)
             && self.settings.failure_threshold.is_some_and(|threshold| self.streak.saturating_add(1) >= threshold);
         !due || self.decision.state.stopped
     }

@@ -14,7 +14,9 @@ pub struct Ledger<'a> {
     pub lines: HashMap<&'a str, Line>,
     pub running: u64,
     pub ceiling: u64,
-    pub cautious: bool,
+    pub under_safety_limit: bool,
+    /// More members are erroring than complete, so their progress proves nothing.
+    pub mostly_failed: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -27,13 +29,14 @@ impl<'a> Ledger<'a> {
     pub fn new(snapshot: &'a Snapshot) -> Result<Self, Invalid> {
         let Snapshot { members, budget, state, settings } = snapshot;
         let mut by_name = ByName { table: HashTable::with_capacity(members.len()), hasher: RandomState::default() };
-        let (mut running, mut finished) = (0, 0);
+        let (mut running, mut complete, mut erroring) = (0, 0, 0);
         for (i, member) in members.iter().enumerate() {
             if member.name.is_empty() || !by_name.insert(member) {
                 return Err(bad_name("members", i, &member.name));
             }
             running += u64::from(member.status == InProgress);
-            finished += u64::from(matches!(member.status, Complete | Erroring));
+            complete += u64::from(member.status == Complete);
+            erroring += u64::from(member.status == Erroring);
         }
         let n = members.len() as u64;
         let ceiling = match *budget {
@@ -58,8 +61,9 @@ impl<'a> Ledger<'a> {
                 lines.insert(&member.name, line);
             }
         }
-        let cautious = (finished * 100).checked_div(n).unwrap_or(0) < settings.safety_limit.unwrap_or(50).into();
-        Ok(Self { members: by_name, lines, running, ceiling, cautious })
+        let progress = ((complete + erroring) * 100).checked_div(n).unwrap_or(0);
+        let under_safety_limit = progress < settings.safety_limit.unwrap_or(50).into();
+        Ok(Self { members: by_name, lines, running, ceiling, under_safety_limit, mostly_failed: erroring > complete })
     }
 
     pub fn is_idle(&self, name: &str) -> bool {

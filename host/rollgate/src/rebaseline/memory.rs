@@ -1,5 +1,6 @@
 //! What a rollout remembers. Stored apart, a result could be counted twice or not at all.
 
+use super::missing::Missing;
 use super::types::{Decision, Member, Outcome, Snapshot, State, Status};
 use crate::Invalid;
 use crate::input::quote;
@@ -17,6 +18,9 @@ pub struct Memory {
     /// One record for the whole rollout, so that it follows a node between compartments.
     #[schemars(with = "BTreeMap<String, Status>")]
     previous: IndexMap<String, Status, RandomState>,
+    /// The record of the nodes that went missing while they were unfinished in an open batch.
+    #[serde(default, skip_serializing_if = "Missing::is_empty")]
+    missing: Missing,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -28,9 +32,15 @@ pub struct Compartment {
 }
 
 impl Memory {
-    /// A node's status as of the last applied decision.
+    /// A node's status as of the last applied decision, or as it is kept while the node is [missing](Self::missing).
     pub fn previous(&self, node: &str) -> Option<Status> {
-        self.previous.get(node).copied()
+        self.previous.get(node).copied().or_else(|| self.missing.previous(node))
+    }
+
+    /// The nodes that went missing while they were unfinished in an open batch.
+    /// Their results are scored if they return within 1,000 calls. At most 50,000 are kept.
+    pub fn missing(&self) -> impl Iterator<Item = &str> {
+        self.missing.names()
     }
 
     /// Zeroes the counters and clears the stop, in one compartment or all. An open batch is kept.
@@ -55,12 +65,33 @@ impl Memory {
         for member in &mut snapshot.members {
             let in_order = self.previous.get_index(next).is_some_and(|(name, _)| *name == member.name);
             let index = if in_order { Some(next) } else { self.previous.get_index_of(&member.name) };
-            member.previous = index.map(|index| self.previous[index]);
+            member.previous = index.map(|index| self.previous[index]).or_else(|| self.missing.previous(&member.name));
             next = index.map_or(next, |index| index + 1);
         }
     }
 
+    /// A list with no member at all is far more likely to have failed than to be true.
+    pub(super) fn hold(&self, snapshots: &[(&str, &Snapshot)]) -> Option<Vec<Decision>> {
+        let sees_nobody = snapshots.iter().all(|(_, snapshot)| snapshot.members.is_empty());
+        let has_members = !self.previous.is_empty()
+            || self.compartments.values().any(|compartment| compartment.state.baseline.members > 0);
+        let unchanged = |(_, snapshot): &(&str, &Snapshot)| Decision {
+            state: snapshot.state.clone().unwrap_or_default(),
+            outcome: None,
+            dispatch: Vec::new(),
+            reason: "no_members".into(),
+            message: "The call lists no member, but the rollout has some. It is taken for a failed list, \
+                      and changes nothing."
+                .into(),
+        };
+        (sees_nobody && has_members).then(|| snapshots.iter().map(unchanged).collect())
+    }
+
     pub(super) fn remember(&mut self, decided: &[(&str, &Snapshot, &Decision)]) {
+        let open_entries = self.compartments.values().flat_map(|compartment| &compartment.state.batch);
+        let members = decided.iter().flat_map(|(_, snapshot, _)| &snapshot.members);
+        self.missing.update(open_entries, |name| self.previous.get(name).copied(), members);
+
         for &(name, _, decision) in decided {
             let compartment = self.compartments.entry(name.into()).or_default();
             compartment.state = decision.state.clone();

@@ -62,7 +62,8 @@ wit_records! {
         /// Failed batches in a row that stop the compartment. Default: never stop.
         #[component(name = "failure-threshold")]
         pub failure_threshold: Option<u32>,
-        /// Progress percentage from which failures neither stop nor slow. Default 50.
+        /// Progress percentage from which failures neither stop nor slow, unless more members are
+        /// erroring than complete. Default 50.
         #[component(name = "safety-limit")]
         pub safety_limit: Option<u32>,
         pub custom: Vec<Tunable>,
@@ -126,6 +127,13 @@ wit_records! {
     }
 }
 
+impl Status {
+    /// Whether this hides the node's real status.
+    pub(super) fn is_placeholder(self) -> bool {
+        matches!(self, Self::Paused | Self::Disabled)
+    }
+}
+
 impl Member {
     /// Without `previous`, which `apply` fills in.
     pub fn new(name: impl Into<String>, status: Status) -> Self {
@@ -134,7 +142,7 @@ impl Member {
 
     /// What `previous` is next time: a placeholder overwrites nothing.
     pub(super) fn recorded(&self) -> Option<Status> {
-        if matches!(self.status, Status::Paused | Status::Disabled) { self.previous } else { Some(self.status) }
+        if self.status.is_placeholder() { self.previous } else { Some(self.status) }
     }
 }
 

@@ -78,6 +78,7 @@ pub fn of(snapshot: &Snapshot, decision: &Decision) -> Vec<Effect> {
 fn follow(task: State, new_state: State, mode: Mode) -> Option<State> {
     match new_state {
         _ if task.is_final() => None,
+        State::Failed if matches!(task, State::Pending | State::WaitingForDeploy) => Some(State::Cancelled),
         State::Resuming => (task == State::Stopped).then_some(State::Pending),
         State::RevertWindow | State::Reverting if mode == Mode::Sequential && task == State::Pending => None,
         State::RevertWindow | State::Reverting | State::Stopped => Some(new_state),

@@ -1,7 +1,8 @@
 //! What no revert-gate plugin may decide.
 
 use super::types::State::{
-    Cancelled, Completed, Failed, Resuming, RevertWindow, Reverted, Reverting, SkippingRevert, Stopped,
+    Cancelled, Completed, Failed, FailedRetryable, Resuming, RevertWindow, Reverted, Reverting, SkippingRevert,
+    Stopped, WaitingForCutover,
 };
 use super::types::{Action, Answer, Claim, Decision, Mode, Next, Phase, Reply, Scope, Snapshot, State, Status};
 use crate::{Invalid, Violation};
@@ -30,13 +31,14 @@ pub fn check(snapshot: &Snapshot, decision: &Decision) -> Result<Vec<Violation>,
         no_stand_down_in_revert_phase: "the drive stays until the change is kept or undone",
         revert_phase_owns_outcome: "after cutover only revert and skip-revert act, and only the engine ends the apply",
         sequential_resume_fails_closed: "a resumed sequential drive aborts in a revert phase, and does nothing else",
-        no_stand_down_over_live_work: "the drive stands down only from work that has ended or stopped",
+        no_stand_down_over_live_work: "the drive stands down only from work that has ended, stopped or is parked",
         final_is_final: "an apply that has ended gets no new state and no command",
         halt_before_record: "work is recorded as stopped or cancelled only once the engine has halted",
         state_needs_evidence: "a new state needs the engine, the tasks or a request behind it",
         command_needs_request: "a command needs a pending request, or a window that has run out",
         refusal_is_final: "a command that the engine refused is not sent again",
         stop_wins: "nothing is started or cut over while a stop or a cancel is open",
+        no_start_over_failed_task: "an apply that holds a failed task is not started",
         resume_is_written_first: "storage leaves `stopped` before the engine is started",
         honest_verdicts: "a request is reported as carried out only if it was",
         operation_leaves_requests_pending: "an operation-only drive leaves shared requests to their owner",
@@ -87,6 +89,23 @@ impl<'a> Round<'a> {
         [Failed, Cancelled, Reverted, Completed].into_iter().find(|outcome| settled && tasks.contains(outcome))
     }
 
+    /// What the engine's `completed` makes of the apply, given the tasks that it does not speak for.
+    fn engine_outcome(&self) -> Option<State> {
+        match self.engine {
+            Some(Completed) => self.snapshot.unfinished_task().or(Some(Completed)),
+            phase => phase,
+        }
+    }
+
+    /// Whether the engine certainly runs nothing, and holds no window.
+    fn engine_is_at_rest(&self) -> bool {
+        matches!(self.snapshot.engine, Some(Phase::Idle | Phase::Stopped | Phase::Cancelled | Phase::Completed))
+    }
+
+    fn has_failed_task(&self) -> bool {
+        self.snapshot.tasks.contains(&Failed)
+    }
+
     fn is_requested(&self, action: Action) -> bool {
         self.snapshot.request(action).is_some()
     }
@@ -108,7 +127,8 @@ impl<'a> Round<'a> {
     }
 
     fn no_stand_down_in_revert_phase(&self) -> bool {
-        !self.in_revert_phase || self.must_abort() || self.decision.next == Next::KeepDriving
+        let hands_back_lost_work = self.snapshot.engine == Some(Phase::Idle) && self.decision.next == Next::Abort;
+        !self.in_revert_phase || self.must_abort() || hands_back_lost_work || self.decision.next == Next::KeepDriving
     }
 
     fn revert_phase_owns_outcome(&self) -> bool {
@@ -122,7 +142,21 @@ impl<'a> Round<'a> {
     }
 
     fn no_stand_down_over_live_work(&self) -> bool {
-        self.in_revert_phase || self.decision.next != Next::StandDown || self.after.is_final() || self.after == Stopped
+        if self.in_revert_phase || self.decision.next != Next::StandDown {
+            return true;
+        }
+        // A command could set the engine going as the drive leaves.
+        let sends_nothing = self.decision.command.is_none();
+        match self.after {
+            FailedRetryable => self.engine_is_at_rest() && sends_nothing,
+            // Under ordered cutover, an operation waits for its turn without holding the claim.
+            WaitingForCutover => {
+                self.snapshot.drive.scope == Scope::OperationOnly
+                    && self.engine == Some(WaitingForCutover)
+                    && sends_nothing
+            }
+            after => after.is_final() || after == Stopped,
+        }
     }
 
     fn final_is_final(&self) -> bool {
@@ -133,7 +167,7 @@ impl<'a> Round<'a> {
         let halted = matches!(self.snapshot.engine, Some(Phase::Stopped | Phase::Idle));
         match self.new_state {
             _ if self.snapshot.state.is_final() || self.in_revert_phase => true,
-            Some(Stopped) => halted,
+            Some(Stopped) => halted || self.engine_outcome() == Some(Stopped),
             Some(Cancelled) => {
                 halted && self.is_requested(Action::Cancel)
                     || [self.engine, self.task_outcome()].contains(&Some(Cancelled))
@@ -147,7 +181,10 @@ impl<'a> Round<'a> {
         match self.new_state {
             _ if stored.is_final() => true,
             None | Some(Stopped | Cancelled) => true,
-            outcome @ Some(Completed | Failed | Reverted) => [self.engine, self.task_outcome()].contains(&outcome),
+            Some(Failed) if self.has_failed_task() && self.engine_is_at_rest() => true,
+            outcome @ Some(Completed | Failed | FailedRetryable | Reverted) => {
+                [self.engine_outcome(), self.task_outcome()].contains(&outcome)
+            }
             Some(RevertWindow) if matches!(stored, Reverting | SkippingRevert) => false,
             Some(phase @ (RevertWindow | Reverting | SkippingRevert)) => self.is_witnessed(phase),
             Some(Resuming) => self.is_requested(Action::Start),
@@ -177,6 +214,11 @@ impl<'a> Round<'a> {
     fn stop_wins(&self) -> bool {
         let advances = matches!(self.decision.command, Some(Action::Start | Action::Cutover));
         !(advances && (self.is_open(Action::Stop) || self.is_open(Action::Cancel)))
+    }
+
+    fn no_start_over_failed_task(&self) -> bool {
+        let starts = self.decision.command == Some(Action::Start) || self.new_state == Some(Resuming);
+        !(starts && self.has_failed_task())
     }
 
     fn resume_is_written_first(&self) -> bool {

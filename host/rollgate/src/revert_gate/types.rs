@@ -190,7 +190,12 @@ impl Phase {
 }
 
 impl Snapshot {
-    pub(super) fn request(&self, action: Action) -> Option<&Request> {
+    pub(crate) fn request(&self, action: Action) -> Option<&Request> {
         self.requests.iter().find(|request| request.action == action)
+    }
+
+    /// The gravest state of a task over which the apply cannot be `completed`.
+    pub(crate) fn unfinished_task(&self) -> Option<State> {
+        [State::Failed, State::FailedRetryable, State::Stopped].into_iter().find(|state| self.tasks.contains(state))
     }
 }

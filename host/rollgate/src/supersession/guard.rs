@@ -1,12 +1,37 @@
 //! What no supersession plugin may decide.
 
 use super::types::Action::*;
-use super::types::{Action, Attempt, Decision, Instance, Member, Phase, Resources, Snapshot, Spec};
+use super::types::{Action, Attempt, Decision, Instance, Member, Phase, Reply, Resources, Snapshot, Spec};
 use crate::input::quote;
 use crate::{Invalid, Violation};
 use foldhash::{HashMap, HashSet};
 
-const DEFINITIVE_REFUSALS: [&str; 3] = ["POOL_VALIDATION", "POOL_APIMODE", "TENANT_IDENTITY_UNVERIFIED"];
+const DEFINITIVE_REFUSALS: [&str; 7] = [
+    "POOL_VALIDATION",
+    "POOL_APIMODE",
+    "TENANT_IDENTITY_UNVERIFIED",
+    "POOL_SURGE_BUDGET",
+    "POOL_REPAIR_BUDGET",
+    "POOL_IDENTITY_CONFLICT",
+    "POOL_NOT_FOUND",
+];
+
+/// The replies that prove that a registration stored no member.
+pub struct Refusals<'a>(HashSet<&'a str>);
+
+impl<'a> Refusals<'a> {
+    pub fn of(snapshot: &'a Snapshot) -> Self {
+        Self(match &snapshot.settings.definitive_refusals {
+            Some(codes) => codes.iter().map(String::as_str).collect(),
+            None => DEFINITIVE_REFUSALS.into_iter().collect(),
+        })
+    }
+
+    pub fn include(&self, reply: &Reply) -> bool {
+        let code = reply.code.as_str();
+        matches!((reply.status, code), (400 | 403 | 409, _) | (404, "POOL_NOT_FOUND")) && self.0.contains(code)
+    }
+}
 
 pub fn validate(snapshot: &Snapshot) -> Result<(), Invalid> {
     if snapshot.settings.definitive_refusals.iter().flatten().any(String::is_empty) {
@@ -67,13 +92,9 @@ struct Candidate<'a> {
 
 /// Pairs each candidate with its verdict, if that can be done.
 fn one_verdict_each<'a>(snapshot: &'a Snapshot, decision: &Decision) -> Option<Vec<Candidate<'a>>> {
-    let refusals: HashSet<&str> = match &snapshot.settings.definitive_refusals {
-        Some(codes) => codes.iter().map(String::as_str).collect(),
-        None => DEFINITIVE_REFUSALS.into_iter().collect(),
-    };
+    let refusals = Refusals::of(snapshot);
     let is_open = |Attempt { term, reply }: &Attempt| {
-        let refused =
-            reply.as_ref().is_some_and(|r| [400, 403, 409].contains(&r.status) && refusals.contains(&*r.code));
+        let refused = reply.as_ref().is_some_and(|reply| refusals.include(reply));
         !refused && *term >= snapshot.fence
     };
     let actions: HashMap<&str, Action> = decision.verdicts.iter().map(|v| (v.id.as_str(), v.action)).collect();

@@ -10,7 +10,7 @@ fn files() -> impl Iterator<Item = Vec<u8>> {
     folders.into_iter().flatten().map(|file| std::fs::read(file.unwrap().path()).unwrap())
 }
 
-fn failures(plugin: &AnyPlugin) -> Vec<String> {
+pub fn failures(plugin: &AnyPlugin) -> Vec<String> {
     let parse = |file: Vec<u8>| {
         Documents::new(&*file).unwrap().map(|it| Case::parse(&it.unwrap()).unwrap()).collect::<Vec<_>>()
     };
@@ -42,10 +42,10 @@ fn freshly_built_plugins_pass_and_each_buggy_variant_fails() {
 }
 
 #[test]
-fn each_of_the_42_guard_rules_has_a_case_that_breaks_it_alone() {
+fn each_of_the_43_guard_rules_has_a_case_that_breaks_it_alone() {
     let cases = files().flat_map(|file| serde_json::from_slice::<Vec<Value>>(&file).unwrap());
     let rules: BTreeSet<_> = cases.filter_map(|case| Some(case["expect_guard"].as_str()?.to_owned())).collect();
-    assert_eq!(rules.iter().filter(|rule| *rule != "pass").count(), 42);
+    assert_eq!(rules.iter().filter(|rule| *rule != "pass").count(), 43);
 }
 
 fn test(check: Value) -> Result<(), Finding> {

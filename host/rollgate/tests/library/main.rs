@@ -6,6 +6,8 @@ mod faulty;
 mod input;
 mod memory;
 mod properties;
+mod released;
+mod rollouts;
 mod sandbox;
 mod swap;
 mod versions;

@@ -38,7 +38,7 @@ fn a_stop_lasts_until_its_compartment_is_reset_and_a_reset_keeps_the_batch() {
     for (a, b) in [(InProgress, Waiting), (Erroring, Waiting), (Erroring, InProgress)] {
         call(memory, &[("A", &[("a1", a), ("a2", b)]), ("B", &[("b1", a), ("b2", b)])]).unwrap();
     }
-    call(memory, &[("C", &[])]).unwrap();
+    call(memory, &[("C", &[("c1", Waiting)])]).unwrap();
     assert_eq!(memory.reset(Some("D")).unwrap_err().field, "compartment");
     memory.reset(Some("A")).unwrap();
     let counters = |memory: &Memory, name: &str| {

@@ -36,8 +36,8 @@ fn values(name: &str, schema: &Value) -> BoxedStrategy<Value> {
         ("null", _) => among(json!([null])),
         ("boolean", _) => among(json!([false, false, false, true])),
         ("string", "name" | "id") => among(json!(["a", "b", "c", "d", "e", "f"])),
-        ("string", _) => among(json!(["POOL_APIMODE", "POOL_APIMODE", "POOL_APIMODE", "x", "x", "x", ""])),
-        (_, "status") => among(json!([400, 409, 500])),
+        ("string", _) => among(json!(["POOL_APIMODE", "POOL_APIMODE", "POOL_NOT_FOUND", "x", "x", "x", ""])),
+        (_, "status") => among(json!([400, 404, 409, 500])),
         (_, "term" | "fence") => among(json!([2, 2, 2, 2, 2, 2, 1, u64::MAX])),
         (_, "batch_threshold" | "safety_limit" | "percent") => among(json!([1, 50, 99, 100, 100, 100, 100, 101])),
         _ => among(json!([0, 1, 1, 2, 2, 2, 3, 30, 1800, u32::MAX])),
@@ -46,10 +46,10 @@ fn values(name: &str, schema: &Value) -> BoxedStrategy<Value> {
 }
 
 /// No fault and no refusal, and plugin and host agree on what is invalid. Returns the reasons seen.
-fn hold_on_random_snapshots<P: Policy>(plugin: &Plugin<P>) -> usize {
+pub fn reasons_on_random_snapshots<P: Policy>(plugin: &Plugin<P>, count: u32) -> usize {
     let reasons = RefCell::new(BTreeSet::new());
     let snapshots = values("", &AnyPolicy::of::<P>().schemas().snapshot);
-    let result = runner(15_000).run(&snapshots, |json| {
+    let result = runner(count).run(&snapshots, |json| {
         let snapshot = typed(json);
         match plugin.decide(&snapshot) {
             Ok(approved) => drop(reasons.borrow_mut().insert(P::summary(approved.decision()).0.to_owned())),
@@ -66,17 +66,17 @@ fn hold_on_random_snapshots<P: Policy>(plugin: &Plugin<P>) -> usize {
 
 #[test]
 fn supersession_never_traps_or_trips_its_guard() {
-    assert_eq!(hold_on_random_snapshots(&SUPERSESSION), 10);
+    assert_eq!(reasons_on_random_snapshots(&SUPERSESSION, 15_000), 10);
 }
 
 #[test]
 fn rebaseline_never_traps_or_trips_its_guard() {
-    assert_eq!(hold_on_random_snapshots(&REBASELINE), 6);
+    assert_eq!(reasons_on_random_snapshots(&REBASELINE, 15_000), 6);
 }
 
 #[test]
 fn revert_gate_never_traps_or_trips_its_guard() {
-    assert_eq!(hold_on_random_snapshots(&REVERT_GATE), 16);
+    assert_eq!(reasons_on_random_snapshots(&REVERT_GATE, 15_000), 18);
 }
 
 struct Node {
