@@ -24,18 +24,20 @@ fn a_server_whose_limits_let_no_plugin_decide_is_not_ready_and_swap_judges_by_th
         let server = desk.serve_unready(limit);
         eventually("it says why", || {
             let status = server.get("/v1/status").json(200);
-            status["policies"][2]["load_error"].as_str().is_some_and(|error| error.contains(why))
+            status["policies"][1]["load_error"].as_str().is_some_and(|error| error.contains(why))
         });
         assert_eq!(["/healthz", "/readyz"].map(|probe| server.get(probe).status), [200, 503]);
-        assert_eq!(server.decide(0).json(502)["error"]["kind"], "fault");
-        desk.run("rollgate swap $P/saboteur.wasm --max-memory 1GiB").says(1, why);
+        assert_eq!(server.post("/v1/decide/rebaseline", fleet(0)).json(502)["error"]["kind"], "fault");
+        desk.run("rollgate swap $P/spinning-rebaseline.wasm --max-memory 1GiB").says(1, why);
     }
-    assert!(desk.on_terminal("rollgate swap $P/saboteur.wasm").contains("the servers' limits: --fuel 100,"));
+    assert!(desk.on_terminal("rollgate swap $P/spinning-rebaseline.wasm").contains("the servers' limits: --fuel 100,"));
 
     // Those servers were killed. Their limits go when the next one starts.
     let server = desk.serve("");
-    let swapped = desk.run("rollgate swap $P/saboteur.wasm --max-memory 64KiB").json(0);
-    server.await_active(swapped["plugin"].as_str().unwrap());
+    let swapped = desk.run("rollgate swap $P/spinning-rebaseline.wasm --max-memory 64KiB").json(0);
+    eventually("it decides", || {
+        server.post("/v1/decide/rebaseline", fleet(0)).json(200)["plugin"] == swapped["plugin"]
+    });
 }
 
 #[test]
