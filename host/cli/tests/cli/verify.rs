@@ -66,7 +66,7 @@ fn only_a_stall_can_be_overridden_and_that_is_recorded() {
 
 #[test]
 #[ignore = "needs target/plugins; run ./dev test"]
-fn the_alternatives_are_admitted_and_a_verdict_is_kept_by_digest_and_settings() {
+fn the_alternatives_are_admitted_and_a_model_check_is_kept_by_digest_and_settings() {
     let desk = Desk::new();
     let was_cached =
         |arguments: &str| desk.run(&format!("rollgate swap $P/{arguments}")).json(0)["verify"]["cached"].clone();

@@ -83,11 +83,13 @@ pub fn document(catalog: &Catalog) -> Value {
     for (path, summary) in [("/metrics", "Prometheus metrics."), ("/openapi.json", "This document.")] {
         paths.insert(path.into(), json!({"get": {"summary": summary, "responses": {"200": {"description": "OK"}}}}));
     }
-    for path in ["/healthz", "/readyz"] {
-        paths.insert(
-            path.into(),
-            json!({"get": {"summary": "A probe.", "security": [], "responses": {"200": {"description": "OK"}}}}),
-        );
+    let ok = json!({"description": "OK"});
+    let not_ready = json!({"description": "Some policy has no plugin that can decide", "content": content("Error")});
+    for (path, summary, responses) in [
+        ("/healthz", "Whether the server is live.", json!({"200": ok})),
+        ("/readyz", "Whether the server can decide.", json!({"200": ok, "503": not_ready})),
+    ] {
+        paths.insert(path.into(), json!({"get": {"summary": summary, "security": [], "responses": responses}}));
     }
     json!({
         "openapi": "3.1.0",
