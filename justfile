@@ -27,7 +27,7 @@ test: test-rust test-go example-table-migration example-node-rollout test-packag
 
 test-rust: guests python-guest
     scripts/builtin.sh check
-    {{ need }} kubernetes openssl postgres && cargo test --locked --workspace -- --include-ignored
+    {{ need }} kubernetes openssl postgres pgbouncer && cargo test --locked --workspace -- --include-ignored
 
 # Package and install the host, then follow the README and the guides outside the checkout
 test-packaging: dist

@@ -55,6 +55,30 @@ need_python() {
   cp $pins "$TOOLS/python/requirements.txt"
 }
 
+# conda-forge has no PgBouncer. Debian's package is unpacked, not installed, which needs no root and starts no service.
+need_pgbouncer() {
+  local home=$TOOLS/pgbouncer libraries package
+  if ! have apt-get; then
+    echo "dev: please install pgbouncer" >&2
+    return 1
+  fi
+  echo "dev: installing pgbouncer" >&2
+  mkdir -p "$home"/{lists/partial,cache} "$TOOLS/bin"
+  local apt=(-qq -o "Dir::State::Lists=$home/lists" -o "Dir::Cache=$home/cache" -o APT::Sandbox::User="$(id -un)")
+  apt-get "${apt[@]}" update >&2
+  libraries=$(apt-cache "${apt[@]:1}" depends pgbouncer | awk '$1 == "Depends:" && $2 ~ /^lib(event|c-?ares)/ { print $2 }')
+  # shellcheck disable=SC2086
+  (cd "$home" && apt-get "${apt[@]}" download pgbouncer $libraries >&2)
+  for package in "$home"/*.deb; do dpkg-deb --extract "$package" "$home"; done
+  rm -r "$home"/{lists,cache,*.deb}
+  cat >"$TOOLS/bin/pgbouncer" <<'END'
+#!/bin/sh
+usr=$(dirname "$0")/../pgbouncer/usr
+LD_LIBRARY_PATH=$(echo "$usr"/lib/*-linux-*) exec "$usr/sbin/pgbouncer" "$@"
+END
+  chmod +x "$TOOLS/bin/pgbouncer"
+}
+
 need() {
   local tool
   for tool in "$@"; do
@@ -63,7 +87,8 @@ need() {
       wasm) need_wasm ;;
       go) have go || conda go "go gofmt" go-nocgo ;;
       opa) have opa || conda opa opa opa ;;
-      postgres) have initdb && have postgres || conda postgres "initdb postgres" postgresql ;;
+      postgres) have initdb && have postgres && have psql || conda postgres "initdb postgres psql" postgresql ;;
+      pgbouncer) have pgbouncer || need_pgbouncer ;;
       openssl) have openssl || conda openssl openssl openssl ;;
       kubernetes) have etcd && have kube-apiserver || conda kubernetes "etcd kube-apiserver" etcd kubernetes-server ;;
       python) need_python ;;

@@ -1,5 +1,6 @@
 //! Subjects, the journal and plugins, in SQLite or PostgreSQL. Every query is written once, against [`sql::Sql`].
 
+mod address;
 mod blob;
 mod folder;
 mod journal;
@@ -13,8 +14,6 @@ mod sqlite;
 mod subjects;
 #[cfg(test)]
 mod tests;
-#[cfg(feature = "postgres")]
-mod tls;
 mod versions;
 
 pub use folder::RefusedFile;
@@ -24,6 +23,7 @@ pub use subjects::{Commit, Key};
 pub(crate) use versions::{Attachments, fingerprint};
 pub use versions::{RecordedChange, StoredVersions, Version};
 
+use address::Database;
 use rollgate::json::{Failure, Kind};
 use sql::{Engine, Sql};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -35,7 +35,7 @@ const MAX_IDLE_CONNECTIONS: usize = 8;
 pub enum StoreError {
     /// The text never repeats a URL, which may hold a password.
     #[error("--store: {0}")]
-    Address(&'static str),
+    Address(String),
     #[error("{0} is not a Rollgate store, and was left as it is")]
     Foreign(String),
     #[error("the store has format {found}, and this Rollgate reads up to {known}: upgrade Rollgate")]
@@ -78,17 +78,14 @@ pub struct Store {
 impl Store {
     /// Opens a SQLite path or a `postgres://` URL, and brings its format up to date.
     pub fn open(address: &str, missing: Missing) -> Result<Self> {
-        let (engine, writer): (Box<dyn Engine>, _) = match address.split_once("://") {
+        let (engine, writer): (Box<dyn Engine>, _) = match Database::of(address)? {
             #[cfg(feature = "postgres")]
-            Some(("postgres" | "postgresql", _)) => (Box::new(postgres::Postgres::new(address)?), None),
+            Database::Postgres => (Box::new(postgres::Postgres::new(address)?), None),
             #[cfg(not(feature = "postgres"))]
-            Some(("postgres" | "postgresql", _)) => {
-                return Err(StoreError::Address("this build leaves out the feature `postgres`"));
+            Database::Postgres => {
+                return Err(StoreError::Address("this build leaves out the feature `postgres`".into()));
             }
-            None if !address.is_empty() && !address.contains("password=") => {
-                (Box::new(sqlite::Sqlite::new(address.as_ref(), missing)?), Some(Mutex::new(())))
-            }
-            _ => return Err(StoreError::Address("expected a file's path or a postgres:// URL")),
+            Database::Sqlite => (Box::new(sqlite::Sqlite::new(address.as_ref(), missing)?), Some(Mutex::new(()))),
         };
         let mut connection = engine.connect()?;
         schema::migrate(&*engine, &mut *connection, schema::MIGRATIONS)?;
@@ -119,7 +116,7 @@ impl Store {
     /// One durable transaction.
     fn write<T>(&self, write: impl FnOnce(&mut dyn Sql) -> Result<T>) -> Result<T> {
         let _turn = self.writer.as_ref().map(lock);
-        let (mut connection, _) = self.connected(|sql| sql.execute(self.engine.begin(), &[]))?;
+        let (mut connection, _) = self.connected(|sql| sql.batch(self.engine.begin()))?;
         let result = write(&mut *connection).and_then(|value| connection.execute("COMMIT", &[]).map(|_| value));
         // After any other error the connection is dropped, which rolls back too.
         if result.is_ok() || matches!(result, Err(StoreError::Conflict)) && connection.batch("ROLLBACK").is_ok() {

@@ -46,7 +46,8 @@ pub struct StoreOption {
 impl StoreOption {
     pub fn open(&self, missing: Missing) -> Result<Store> {
         let store = Store::open(&self.store, missing)?;
-        if !self.store.contains("://") && !Path::new(&self.store).exists() {
+        // A connection to PostgreSQL, which may hold a password, has one of these.
+        if !self.store.contains([':', '=']) && !Path::new(&self.store).exists() {
             note(format!("there is no store at {} yet", self.store));
         }
         Ok(store)

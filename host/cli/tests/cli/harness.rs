@@ -1,4 +1,5 @@
 pub mod client;
+pub mod pgbouncer;
 pub mod postgres;
 mod server;
 

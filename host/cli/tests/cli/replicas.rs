@@ -54,29 +54,3 @@ fn replicas_race_follow_a_swap_and_outlast_the_database() {
         assert!(!server.log().contains(PASSWORD));
     }
 }
-
-#[test]
-#[ignore = "needs PostgreSQL; run ./dev test"]
-fn tls_checks_what_sslmode_asks_for_and_no_password_is_printed() {
-    let (desk, postgres) = (Desk::new(), Postgres::new());
-    let (url, certificates) = (postgres.url(), postgres.folder.path().display());
-    let by_name = url.replace("127.0.0.1", "localhost");
-    for (store, code, text) in [
-        (format!("{url}?sslmode=disable"), 0, "policies"),
-        (format!("{url}?sslmode=verify-full&sslrootcert={certificates}/ca.crt"), 0, "policies"),
-        (format!("{by_name}?sslmode=verify-ca&sslrootcert={certificates}/ca.crt"), 0, "policies"),
-        (format!("{by_name}?sslmode=verify-full&sslrootcert={certificates}/ca.crt"), 5, "not valid for name"),
-        (format!("{url}?sslmode=require&sslrootcert={certificates}/stranger.crt"), 5, "UnknownIssuer"),
-        (format!("{url}?sslmode=verify-full"), 5, "UnknownIssuer"),
-        (format!("{url}?sslmode=sure"), 2, "sslmode"),
-        (format!("{url}?{PASSWORD}=1"), 2, "the URL is not"),
-        (url.replace(PASSWORD, &format!("{PASSWORD}x")), 5, "authentication failed"),
-        (url.replace("postgres:", "postgress:"), 2, "postgres:// URL"),
-        (format!("host=localhost password={PASSWORD}"), 2, "postgres:// URL"),
-    ] {
-        let ran = desk
-            .run(&format!("ROLLGATE_STORE='{store}' rollgate status --help && rollgate status --store '{store}'"))
-            .says(code, text);
-        assert!(!(ran.out + &ran.err).contains(PASSWORD));
-    }
-}

@@ -1,64 +1,67 @@
-//! The blocking `postgres` crate has no timeouts, and would hang for ever on a frozen server.
-//! So each connection drives the async client on a small runtime of its own.
+//! PostgreSQL as a store. docs/postgres.md says which of libpq's options are supported.
 
-use super::sql::{Cell, Engine, Param, Row, Sql, signed};
-use super::{Result, StoreError, tls};
-use std::collections::HashMap;
+mod certificates;
+mod connect;
+mod options;
+mod session;
+mod syntax;
+mod tls;
+
+use super::sql::{Engine, Sql};
+use super::{Result, StoreError};
+use connect::Connector;
+use session::{STATEMENT_TIMEOUT, Session};
 use std::error::Error;
 use std::time::Duration;
-use tokio::runtime::Runtime;
-use tokio_postgres::types::{ToSql, Type};
-use tokio_postgres::{Client, Config, Statement};
-use tokio_postgres_rustls::MakeRustlsConnect;
 
-const TIMEOUT: Duration = Duration::from_secs(5);
+/// A replica that freezes in a transaction must not hold its locks against the others.
+const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED;
+                     SET LOCAL idle_in_transaction_session_timeout = '4s';
+                     SET LOCAL statement_timeout = '5s'";
 
-pub struct Postgres {
-    config: Config,
-    tls: MakeRustlsConnect,
-}
+/// A migration may have to index a whole journal.
+const MIGRATION_TIMEOUT: Duration = Duration::from_secs(600);
+
+/// New tables must go beside the store's others, which need not be in the first schema of the search path.
+const ENTER_THE_STORES_SCHEMA: &str = "SELECT set_config('search_path', relnamespace::regnamespace::text, true)
+                                       FROM pg_class WHERE oid = to_regclass('rollgate_format')";
+
+/// Schemas with a store that this role misses only because the default search path begins with the role's own name.
+const STORES_OF_OTHER_ROLES: &str = "
+    SELECT schemaname::text FROM pg_tables
+    WHERE tablename = 'rollgate_format'
+      AND NOT schemaname = ANY (current_schemas(false))
+      AND (schemaname = tableowner OR current_schema() = current_user)
+      AND (SELECT source FROM pg_settings WHERE name = 'search_path') = 'default'";
+
+pub struct Postgres(Connector);
 
 impl Postgres {
-    pub fn new(url: &str) -> Result<Self> {
-        let (url, tls) = tls::configure(url)?;
-        // The parser's own message could quote a piece of the password.
-        let unreadable = "the URL is not postgres://USER:PASSWORD@HOST:PORT/DATABASE?OPTION=VALUE, percent-encoded";
-        let mut config: Config = url.parse().map_err(|_| StoreError::Address(unreadable))?;
-        if let (None, Ok(password)) = (config.get_password(), std::env::var("PGPASSWORD")) {
-            config.password(password);
-        }
-        if config.get_application_name().is_none() {
-            config.application_name("rollgate");
-        }
-        Ok(Self { config, tls })
+    /// Reads a URL or `name=value` pairs, and the `PG` variables. It does not connect yet.
+    pub fn new(address: &str) -> Result<Self> {
+        Connector::new(address).map(Self)
     }
 }
 
-fn wait<T>(runtime: &Runtime, call: impl Future<Output = std::result::Result<T, tokio_postgres::Error>>) -> Result<T> {
-    match runtime.block_on(async { tokio::time::timeout(TIMEOUT, call).await }) {
-        Ok(Ok(value)) => Ok(value),
-        Ok(Err(error)) => {
-            let cause = error.source().map(|cause| format!(": {cause}")).unwrap_or_default();
-            Err(StoreError::Failed(format!("PostgreSQL: {error}{cause}")))
-        }
-        Err(_) => Err(StoreError::Failed(format!("PostgreSQL did not answer within {TIMEOUT:?}"))),
+fn refusal(why: impl Into<String>) -> StoreError {
+    StoreError::Address(why.into())
+}
+
+/// The client crate's own text names only the step that failed.
+fn describe(error: &tokio_postgres::Error) -> String {
+    match error.source() {
+        Some(cause) => format!("{error}: {cause}"),
+        None => error.to_string(),
     }
 }
 
 impl Engine for Postgres {
     fn connect(&self) -> Result<Box<dyn Sql>> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        let runtime = runtime.map_err(|error| StoreError::Failed(error.to_string()))?;
-        let (client, connection) = wait(&runtime, self.config.connect(self.tls.clone()))?;
-        runtime.spawn(connection);
-        let mut session = Session { client, statements: HashMap::new(), runtime };
-        // A replica that freezes in a transaction must not hold its locks against the others.
-        session.batch("SET idle_in_transaction_session_timeout = '4s'; SET statement_timeout = '5s'")?;
-        Ok(Box::new(session))
+        Ok(Box::new(Session::open(&self.0)?))
     }
 
     fn begin(&self) -> &'static str {
-        "BEGIN ISOLATION LEVEL READ COMMITTED"
+        BEGIN
     }
 
     fn dialect(&self, ddl: &str) -> String {
@@ -66,16 +69,31 @@ impl Engine for Postgres {
     }
 
     fn format(&self, sql: &mut dyn Sql) -> Result<i64> {
-        let exists =
-            "SELECT count(*) FROM pg_tables WHERE tablename = 'rollgate_format' AND schemaname = current_schema()";
-        if sql.number(exists, &[])? == 0 {
-            return Ok(0);
+        // This reads the catalog itself, since a cached lookup could miss a table that another replica has just made.
+        let on_the_search_path = "SELECT count(*) FROM pg_tables
+                                  WHERE tablename = 'rollgate_format' AND schemaname = ANY (current_schemas(false))";
+        if sql.number(on_the_search_path, &[])? > 0 {
+            return Ok(sql.number("SELECT format FROM rollgate_format", &[])? as i64);
         }
-        Ok(sql.number("SELECT format FROM rollgate_format", &[])? as i64)
+        match sql.row(STORES_OF_OTHER_ROLES, &[])? {
+            Some(mut row) => Err(refusal(format!(
+                "the database has a store in the schema {:?}, which this role does not search or may not use. \
+                 Set search_path to that schema to share the store, or to another to make a second one",
+                row.text()?
+            ))),
+            None => Ok(0),
+        }
     }
 
     fn begin_migration(&self, sql: &mut dyn Sql) -> Result<()> {
-        sql.batch(&format!("{}; SELECT pg_advisory_xact_lock(hashtext('rollgate_format'))", self.begin()))
+        sql.set_timeout(MIGRATION_TIMEOUT);
+        sql.batch(&format!(
+            "{BEGIN};
+             SET LOCAL statement_timeout = {};
+             SELECT pg_advisory_xact_lock(hashtext('rollgate_format'));
+             {ENTER_THE_STORES_SCHEMA}",
+            MIGRATION_TIMEOUT.as_millis()
+        ))
     }
 
     fn set_format(&self, sql: &mut dyn Sql, format: usize) -> Result<()> {
@@ -85,56 +103,9 @@ impl Engine for Postgres {
              INSERT INTO rollgate_format VALUES ({format})"
         ))
     }
-}
 
-struct Session {
-    client: Client,
-    statements: HashMap<&'static str, Statement>,
-    runtime: Runtime,
-}
-
-type Bound<'a> = Box<dyn ToSql + Sync + 'a>;
-
-impl Session {
-    fn prepare<'a>(&mut self, text: &'static str, params: &[Param<'a>]) -> Result<(Statement, Vec<Bound<'a>>)> {
-        let typed = params.iter().map(|param| match *param {
-            Param::Number(number) => (Type::INT8, Box::new(signed(number)) as Bound),
-            Param::Text(text) => (Type::TEXT, Box::new(text) as Bound),
-            Param::Bytes(bytes) => (Type::BYTEA, Box::new(bytes) as Bound),
-        });
-        let (types, values): (Vec<_>, Vec<_>) = typed.unzip();
-        if !self.statements.contains_key(text) {
-            self.statements.insert(text, wait(&self.runtime, self.client.prepare_typed(text, &types))?);
-        }
-        Ok((self.statements[text].clone(), values))
-    }
-}
-
-impl Sql for Session {
-    fn query(&mut self, query: &'static str, params: &[Param]) -> Result<Vec<Row>> {
-        let (statement, values) = self.prepare(query, params)?;
-        let values: Vec<_> = values.iter().map(|value| &**value as _).collect();
-        let convert = |row: &tokio_postgres::Row| {
-            let cells = row.columns().iter().enumerate().map(|(i, column)| match *column.type_() {
-                Type::INT8 => row.try_get(i).map(Cell::Number),
-                Type::TEXT => row.try_get(i).map(Cell::Text),
-                _ => row.try_get(i).map(Cell::Bytes),
-            });
-            cells.collect::<std::result::Result<Vec<_>, _>>().map(|cells| Row(cells.into_iter()))
-        };
-        wait(&self.runtime, async { self.client.query(&statement, &values).await?.iter().map(convert).collect() })
-    }
-
-    fn execute(&mut self, statement: &'static str, params: &[Param]) -> Result<u64> {
-        let (statement, values) = self.prepare(statement, params)?;
-        wait(&self.runtime, self.client.execute_raw(&statement, values.iter().map(|value| &**value)))
-    }
-
-    fn batch(&mut self, statements: &str) -> Result<()> {
-        wait(&self.runtime, self.client.batch_execute(statements))
-    }
-
-    fn is_closed(&self) -> bool {
-        self.client.is_closed()
+    fn adopt(&self, sql: &mut dyn Sql) -> Result<()> {
+        sql.set_timeout(STATEMENT_TIMEOUT);
+        Ok(())
     }
 }

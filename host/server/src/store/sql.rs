@@ -28,6 +28,9 @@ pub trait Sql: Send {
     fn batch(&mut self, statements: &str) -> Result<()>;
     fn is_closed(&self) -> bool;
 
+    /// How long to wait for each statement of a database that runs elsewhere.
+    fn set_timeout(&mut self, _timeout: std::time::Duration) {}
+
     fn row(&mut self, query: &'static str, params: &[Param]) -> Result<Option<Row>> {
         Ok(self.query(query, params)?.pop())
     }

@@ -7,28 +7,39 @@ use std::time::{Duration, Instant};
 
 pub const PASSWORD: &str = "s3cret-Passw0rd";
 
+pub fn free_port() -> u16 {
+    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
 pub struct Postgres {
     pub folder: tempfile::TempDir,
-    port: u16,
+    pub port: u16,
     server: Option<Child>,
 }
 
 impl Postgres {
     pub fn new() -> Self {
-        let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-        let mut postgres = Self { folder: tempfile::tempdir().unwrap(), port, server: None };
+        let mut postgres = Self { folder: tempfile::tempdir().unwrap(), port: free_port(), server: None };
         let setup = format!(
             "echo {PASSWORD} >password && initdb -D data -U rollgate --pwfile password -A scram-sha-256 -E UTF8 --no-locale -N &&
+             echo ssl=on >>data/postgresql.conf &&
              key='-newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes' &&
              openssl req -x509 $key -subj /CN=stranger -keyout stranger.key -out stranger.crt &&
              openssl req -x509 $key -subj /CN=ca -keyout ca.key -out ca.crt &&
              openssl req -x509 $key -subj /CN=db -CA ca.crt -CAkey ca.key -addext subjectAltName=IP:127.0.0.1 \
                  -addext basicConstraints=CA:FALSE -keyout data/server.key -out data/server.crt"
         );
-        let output = postgres.shell(&setup).output().unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        postgres.run(&setup);
         postgres.start();
         postgres
+    }
+
+    /// Runs a line of shell in the server's folder, as the server's user, and returns its output.
+    #[track_caller]
+    pub fn run(&self, line: &str) -> String {
+        let output = self.shell(line).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
     }
 
     /// PostgreSQL refuses to run as root.
@@ -50,7 +61,7 @@ impl Postgres {
     pub fn start(&mut self) {
         let log = self.folder.path().join("log");
         let _ = std::fs::remove_file(&log);
-        let line = format!("exec postgres -D data -h 127.0.0.1 -p {} -k '' -c ssl=on 2>log", self.port);
+        let line = format!("exec postgres -D data -h 127.0.0.1 -p {} -k $PWD 2>log", self.port);
         self.server = Some(self.shell(&line).spawn().unwrap());
         let (began, read) = (Instant::now(), || std::fs::read_to_string(&log).unwrap_or_default());
         while !read().contains("ready to accept connections") {
