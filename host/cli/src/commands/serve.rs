@@ -17,12 +17,15 @@ use std::process::ExitCode;
 
 #[derive(clap::Args)]
 pub struct Serve {
-    /// HOST:PORT or unix:PATH
+    /// HOST:PORT, unix:PATH, or on Linux unix:@NAME for a socket with no file
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7420", value_parser = Address::parse)]
     listen: Address,
     /// A file that holds the bearer token, and may be rewritten. Any address but loopback needs one
     #[arg(long, value_name = "FILE", env = "ROLLGATE_TOKEN_FILE")]
     token_file: Option<PathBuf>,
+    /// Run as a controller's child: read the token from the first line of standard input, and stop when that closes
+    #[arg(long)]
+    supervised: bool,
     #[command(flatten)]
     store: StoreOption,
     /// Swap in each NAME.wasm of this folder when it changes and passes the gate
@@ -58,7 +61,7 @@ impl Serve {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
         let shutdown = Shutdown::watch()?;
         let log = logging::start();
-        let token = self.token_file.as_deref().map(Token::follow).transpose()?;
+        let token = self.token(&shutdown)?;
         ensure!(
             token.is_some() || self.listen.is_local(),
             "any address but loopback needs a bearer token: give --token-file"
@@ -89,6 +92,16 @@ impl Serve {
         let served = listen::serve(sidecar.clone(), &self.listen, &settings, shutdown);
         sidecar.stop(served.is_ok());
         served.map(|()| ExitCode::SUCCESS)
+    }
+
+    fn token(&self, shutdown: &Shutdown) -> Result<Option<Token>> {
+        if !self.supervised {
+            return self.token_file.as_deref().map(Token::follow).transpose();
+        }
+        let mut line = String::new();
+        std::io::stdin().read_line(&mut line)?;
+        shutdown.watch_pipe(std::io::stdin())?;
+        Token::fixed(&line).map(Some)
     }
 
     fn folder(&self, context: &Context) -> Result<Option<Folder>> {

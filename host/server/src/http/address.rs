@@ -19,14 +19,19 @@ pub enum Address {
     Tcp(SocketAddr),
     /// `unix:PATH`.
     Unix(PathBuf),
+    /// `unix:@NAME`: a Unix socket with no file, on Linux.
+    Abstract(String),
 }
 
 impl Address {
-    /// Reads `HOST:PORT`, `:PORT`, `unix:PATH` or a bare path.
+    /// Reads `HOST:PORT`, `:PORT`, `unix:PATH`, `unix:@NAME` or a bare path.
     ///
     /// # Errors
     /// If the text is none of these, or the host has no address.
     pub fn parse(text: &str) -> Result<Self> {
+        if let Some(name) = text.strip_prefix("unix:@").filter(|_| cfg!(target_os = "linux")) {
+            return Ok(Self::Abstract(name.into()));
+        }
         if let Some(path) = text.strip_prefix("unix://").or(text.strip_prefix("unix:")) {
             return Ok(Self::Unix(path.into()));
         }
@@ -43,7 +48,7 @@ impl Address {
     pub fn is_local(&self) -> bool {
         match self {
             Self::Tcp(address) => is_loopback(address),
-            Self::Unix(_) => true,
+            Self::Unix(_) | Self::Abstract(_) => true,
         }
     }
 }
@@ -53,6 +58,7 @@ impl fmt::Display for Address {
         match self {
             Self::Tcp(address) => write!(formatter, "{address}"),
             Self::Unix(path) => write!(formatter, "unix:{}", path.display()),
+            Self::Abstract(name) => write!(formatter, "unix:@{name}"),
         }
     }
 }
@@ -64,7 +70,7 @@ fn is_loopback(address: &SocketAddr) -> bool {
 /// Dropping it removes the file of a Unix socket.
 pub(super) enum Listener {
     Tcp(TcpListener),
-    Unix { listener: UnixListener, path: PathBuf },
+    Unix { listener: UnixListener, address: Address },
 }
 
 impl Listener {
@@ -73,7 +79,10 @@ impl Listener {
             Address::Tcp(address) => Ok(Self::Tcp(TcpListener::bind(address).await?)),
             Address::Unix(path) => {
                 remove_dead_socket(path)?;
-                Ok(Self::Unix { listener: UnixListener::bind(path)?, path: path.clone() })
+                Ok(Self::Unix { listener: UnixListener::bind(path)?, address: address.clone() })
+            }
+            Address::Abstract(name) => {
+                Ok(Self::Unix { listener: UnixListener::bind(format!("\0{name}"))?, address: address.clone() })
             }
         }
     }
@@ -82,7 +91,7 @@ impl Listener {
     pub fn address(&self) -> io::Result<Address> {
         match self {
             Self::Tcp(listener) => listener.local_addr().map(Address::Tcp),
-            Self::Unix { path, .. } => Ok(Address::Unix(path.clone())),
+            Self::Unix { address, .. } => Ok(address.clone()),
         }
     }
 
@@ -113,7 +122,7 @@ fn remove_dead_socket(path: &Path) -> Result<()> {
 
 impl Drop for Listener {
     fn drop(&mut self) {
-        if let Self::Unix { path, .. } = self {
+        if let Self::Unix { address: Address::Unix(path), .. } = self {
             let _ = std::fs::remove_file(path);
         }
     }

@@ -40,7 +40,7 @@ pub fn serve(sidecar: Arc<Sidecar>, address: &Address, settings: &Settings, shut
 }
 
 async fn accept_all(sidecar: Arc<Sidecar>, address: &Address, settings: &Settings, shutdown: Shutdown) -> Result<()> {
-    let mut shutdown = shutdown.take_over();
+    let mut shutdown = std::pin::pin!(shutdown.take_over());
     let listener = Listener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
     tracing::info!(address = listener.address()?.to_string(), "listening");
 
@@ -51,7 +51,7 @@ async fn accept_all(sidecar: Arc<Sidecar>, address: &Address, settings: &Setting
     loop {
         let accepted = tokio::select! {
             accepted = listener.accept() => accepted,
-            _ = &mut shutdown => break,
+            () = &mut shutdown => break,
         };
         match accepted {
             Ok(accepted) => match regular.place().or_else(|| overflow.place()) {

@@ -2,7 +2,7 @@
 
 use super::body::Unread;
 use super::reply;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use arc_swap::ArcSwap;
 use axum::extract::{Request, State};
 use axum::http::header::AUTHORIZATION;
@@ -33,6 +33,15 @@ impl Token {
             std::thread::Builder::new().name("token".into()).spawn(move || token.reread_for_ever(&path))?;
         }
         Ok(token)
+    }
+
+    /// A token that never changes.
+    ///
+    /// # Errors
+    /// If the text is not one line of printable ASCII.
+    pub fn fixed(text: &str) -> Result<Self> {
+        let token = parse(text).context("the token must be one line of printable ASCII")?;
+        Ok(Self(Arc::new(ArcSwap::from_pointee(token))))
     }
 
     fn reread_for_ever(&self, path: &Path) {
@@ -67,10 +76,13 @@ impl std::fmt::Debug for Token {
 
 fn read(path: &Path) -> Result<String> {
     let text = std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+    parse(&text).with_context(|| format!("--token-file: {} must hold one line of printable ASCII", path.display()))
+}
+
+fn parse(text: &str) -> Option<String> {
     let token = text.trim_start_matches('\u{feff}').trim();
     let fits_a_header = !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic() || byte == b' ');
-    ensure!(fits_a_header, "--token-file: {} must hold one line of printable ASCII", path.display());
-    Ok(token.into())
+    fits_a_header.then(|| token.into())
 }
 
 /// Lets a request through only if it has the token.
