@@ -242,6 +242,8 @@ impl<P: Policy> Slot<P> {
         result: Result<&Approved<P>, &StepError>,
     ) {
         let reviewer = match result {
+            // No plugin was asked, so there is nothing to compare or to try again.
+            Ok(approved) if approved.is_held() => return,
             // The gate would hold a plugin's refusal of the caller's `custom` entry against its next version.
             Err(StepError::Invalid(_)) => return,
             Ok(_) => versions.shadow().is_some().then_some(&self.for_shadow),

@@ -1,7 +1,8 @@
 //! Swap, shadow and rollback in a controller that embeds the library.
 
 use crate::faulty::Faulty;
-use crate::{REVERT_GATE, SANDBOX, built, window};
+use crate::{REBASELINE, REVERT_GATE, SANDBOX, built, window};
+use rollgate::rebaseline::{Budget, Member, Memory, Snapshot, Status};
 use rollgate::revert_gate::{Action, Request, RevertGate};
 use rollgate::swap::{AutomaticRollback, Change, CommandError, Event, Gate, Selector, Slot};
 use rollgate::{Plugin, StepError, Tunable};
@@ -159,4 +160,15 @@ fn a_gate_with_no_time_for_the_cases_refuses() {
     let (slot, _events) = slot();
     let refusal = slot.swap(REVERT_GATE.clone(), Gate::default().time_limit(Duration::ZERO)).unwrap_err();
     assert_eq!(refusal.to_string(), "the cases took longer than the gate's time limit of 0ns");
+}
+
+#[test]
+fn a_call_that_the_host_held_is_not_kept_for_the_gate() {
+    let (slot, mut memory) = (Slot::new(REBASELINE.clone(), drop), Memory::default());
+    let tried = || slot.shadow(REBASELINE.clone(), Gate::default()).unwrap().snapshots;
+    let of_cases = tried();
+    for (members, is_held) in [(vec![Member::new("a", Status::Waiting)], false), (vec![], true)] {
+        assert_eq!(slot.apply(&mut memory, Snapshot::new(members, Budget::Count(1))).unwrap().is_held(), is_held);
+    }
+    assert_eq!(tried(), of_cases + 1);
 }
