@@ -10,7 +10,7 @@ policies=(supersession rebaseline revert-gate)
 stamp() {
   local sum=(sha256sum)
   command -v sha256sum >/dev/null || sum=(shasum -a 256)
-  find wit guests/Cargo.toml guests/Cargo.lock guests/bump "${policies[@]/#/guests/}" "$builtin"/*.wasm \
+  find wit guests/Cargo.toml guests/Cargo.lock guests/sdk "${policies[@]/#/guests/}" "$builtin"/*.wasm \
     guests/retention "$example" -type f | LC_ALL=C sort | xargs "${sum[@]}"
 }
 

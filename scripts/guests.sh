@@ -17,3 +17,8 @@ mkdir -p target/plugins
 for name in $(sed -n '/^\[\[example\]\]/{n;s/name = "\(.*\)"/\1/p;}' guests/*/Cargo.toml); do
   install -m 644 "$CARGO_TARGET_DIR/wasm32-unknown-unknown/release/examples/${name//-/_}.wasm" "target/plugins/$name.wasm"
 done
+
+# One plugin again as plain cargo leaves it: a core module, which `rollgate` also takes.
+(cd guests && wasm cargo build --release --locked --workspace --example saboteur --target wasm32-unknown-unknown)
+mkdir -p target/plugins/modules
+install -m 644 "$CARGO_TARGET_DIR/wasm32-unknown-unknown/release/examples/saboteur.wasm" target/plugins/modules

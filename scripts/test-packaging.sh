@@ -89,3 +89,7 @@ for policy in rebaseline revert-gate; do
   cd "$away/our $policy"
   wasm follow README.md
 done
+wasm cargo fmt --all --check
+step "a new project, with cargo-component"
+wasm cargo component build --quiet --release --target wasm32-unknown-unknown
+rollgate test fixtures --plugin target/wasm32-unknown-unknown/release/our_revert_gate.wasm | tail -n 1

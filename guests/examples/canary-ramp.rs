@@ -2,22 +2,25 @@
 //! `--set ramp_percent=N`, default 25. The budget still caps every batch.
 
 use rebaseline::contract::{Decision, Invalid, Snapshot};
+use std::str::FromStr;
 
 rebaseline::plugin!(decide);
 
 fn decide(snapshot: Snapshot) -> Result<Decision, Invalid> {
-    let percent = ramp_percent(&snapshot)?;
+    let given = rollgate_sdk::tunable(&snapshot.settings.custom, "ramp_percent", "1 to 100")?;
+    let Percent(percent) = given.unwrap_or(Percent(25));
     rebaseline::decide_with(&snapshot, rebaseline::tally, |fleet, state| {
         let proven = state.batches > 0 && state.consecutive_failures == 0;
         if proven { (u64::from(fleet.census.members) * percent).div_ceil(100) } else { 1 }
     })
 }
 
-fn ramp_percent(snapshot: &Snapshot) -> Result<u64, Invalid> {
-    let custom = &snapshot.settings.custom;
-    let Some(i) = custom.iter().position(|tunable| tunable.name == "ramp_percent") else { return Ok(25) };
-    match custom[i].value.parse() {
-        Ok(percent @ 1..=100) => Ok(percent),
-        _ => Err(Invalid::new(format!("settings.custom[{i}].value"), "ramp_percent must be 1 to 100")),
+struct Percent(u64);
+
+impl FromStr for Percent {
+    type Err = ();
+
+    fn from_str(text: &str) -> Result<Self, ()> {
+        text.parse().ok().filter(|percent| (1..=100).contains(percent)).map(Self).ok_or(())
     }
 }

@@ -5,12 +5,12 @@ use supersession::contract::{Action, Decision, Invalid, Snapshot};
 supersession::plugin!(decide);
 
 fn decide(snapshot: Snapshot) -> Result<Decision, Invalid> {
-    let grace = grace_ticks(&snapshot);
+    let grace = rollgate_sdk::tunable(&snapshot.settings.custom, "grace_ticks", "a whole number");
     let candidates = snapshot.instances.iter().filter(|instance| instance.is_candidate());
     let waited: Vec<u32> = candidates.map(|candidate| candidate.blocked_ticks).collect();
 
     let mut decision = supersession::decide(snapshot)?;
-    let grace = grace?;
+    let grace: u32 = grace?.unwrap_or(2);
     for (verdict, waited) in decision.verdicts.iter_mut().zip(waited) {
         if verdict.reason.ends_with("_superseded") && waited < grace {
             verdict.action = Action::Wait;
@@ -23,11 +23,4 @@ fn decide(snapshot: Snapshot) -> Result<Decision, Invalid> {
         decision.message = format!("A superseded candidate is given {grace} ticks before it is retired.");
     }
     Ok(decision)
-}
-
-fn grace_ticks(snapshot: &Snapshot) -> Result<u32, Invalid> {
-    let custom = &snapshot.settings.custom;
-    let Some(i) = custom.iter().position(|tunable| tunable.name == "grace_ticks") else { return Ok(2) };
-    let refusal = |_| Invalid::new(format!("settings.custom[{i}].value"), "grace_ticks must be a whole number");
-    custom[i].value.parse().map_err(refusal)
 }

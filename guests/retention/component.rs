@@ -1,1 +1,1 @@
-retention::plugin!(retention::decide);
+rollgate_sdk::plugin!(retention::contract, |snapshot| Ok(retention::decide(&snapshot)));

@@ -2,7 +2,7 @@
 
 use retention::contract::{Decision, Snapshot};
 
-retention::plugin!(decide);
+rollgate_sdk::plugin!(retention::contract, |snapshot| Ok(decide(&snapshot)));
 
 fn decide(snapshot: &Snapshot) -> Decision {
     let last_good = retention::last_good(snapshot);

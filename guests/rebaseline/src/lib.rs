@@ -1,9 +1,10 @@
 //! Scores a rollout's batches by node identity, and picks the nodes to work on next.
 //! Rule numbers are those of the policy's manual page.
 
-pub mod contract;
 pub mod fleet;
 pub mod ledger;
+
+pub use rollgate_sdk::rebaseline::{self as contract, plugin};
 
 use contract::{Baseline, Decision, Entry, Invalid, Mark, Outcome, Snapshot, State, Status, Strategy};
 use fleet::Fleet;

@@ -1,6 +1,12 @@
 //! Deletes the backups that have expired, except the newest that is known to restore.
+//! It never answers `invalid`, because the host validates every snapshot itself.
 
-pub mod contract;
+/// The types of retention.wit.
+pub mod contract {
+    wit_bindgen::generate!({ path: "retention.wit", world: "retention-policy", pub_export_macro: true });
+
+    pub use exports::acme::backups::retention::*;
+}
 
 use contract::{Backup, Decision, Snapshot};
 

@@ -1,12 +1,13 @@
 //! Answers an operator's requests without ever abandoning a revert window.
 //! Table numbers are those of the policy's manual page.
 
-pub mod contract;
 mod position;
 
+pub use rollgate_sdk::revert_gate::{self as contract, plugin};
+
 use contract::{
-    Action, Answer, Claim, Decision, Invalid, Mode, Next, Phase, Reply, Request, Scope, Snapshot, State, Status,
-    Verdict,
+    Action, Answer, Claim, Decision, Invalid, Mode, Next, Phase, Reply, Request, Scope, Settings, Snapshot, State,
+    Status, Verdict,
 };
 
 const WINDOW_SECONDS: u32 = 1800;
@@ -102,7 +103,7 @@ fn drive(snapshot: &Snapshot, position: Option<State>, verdicts: &[Verdict]) -> 
 
     let Snapshot { state, engine, drive, .. } = *snapshot;
     let waits = |action| verdicts.iter().any(|verdict| verdict.action == action && verdict.is_waiting());
-    let ready = |action| waits(action) && snapshot.request(action).is_some_and(|r| snapshot.is_due(r.reply));
+    let ready = |action| waits(action) && snapshot.request(action).is_some_and(|r| is_due(&snapshot.settings, r.reply));
     let revert_phase = position.is_some_and(State::is_revert_phase);
     let in_window = position == Some(State::RevertWindow) && engine == Some(Phase::RevertWindow);
     let may_skip = in_window && !waits(Revert);
@@ -120,7 +121,7 @@ fn drive(snapshot: &Snapshot, position: Option<State>, verdicts: &[Verdict]) -> 
         ("send_revert", Send(Revert), "Asking the engine to undo the change.")
     } else if may_skip && ready(SkipRevert) {
         ("send_skip_revert", Send(SkipRevert), "Asking the engine to close the revert window.")
-    } else if may_skip && snapshot.request(SkipRevert).is_none() && snapshot.window_is_due() {
+    } else if may_skip && snapshot.request(SkipRevert).is_none() && window_is_due(snapshot) {
         ("window_expired", Send(SkipRevert), "The revert window has run out, so it is being closed.")
     } else if revert_phase {
         ("watching_revert_phase", Watch, "The change is live. The drive stays until it is kept or undone.")
@@ -149,36 +150,18 @@ fn drive(snapshot: &Snapshot, position: Option<State>, verdicts: &[Verdict]) -> 
     }
 }
 
-impl Snapshot {
-    pub fn request(&self, action: Action) -> Option<&Request> {
-        self.requests.iter().find(|request| request.action == action)
-    }
-
-    /// Whether a command with this reply is to be sent now.
-    fn is_due(&self, reply: Option<Reply>) -> bool {
-        let Some(Reply { answer, age_seconds }) = reply else { return true };
-        match answer {
-            Answer::Accepted => age_seconds >= self.settings.resend_after_seconds.unwrap_or(RESEND_AFTER_SECONDS),
-            Answer::Unanswered => age_seconds >= self.settings.retry_after_seconds.unwrap_or(RETRY_AFTER_SECONDS),
-            Answer::Refused => false,
-        }
-    }
-
-    /// Whether the window has expired, and the command that closes it is due.
-    fn window_is_due(&self) -> bool {
-        let length = self.settings.window_seconds.unwrap_or(WINDOW_SECONDS);
-        self.window.is_some_and(|window| window.age_seconds >= length && self.is_due(window.reply))
+/// Whether a command with this reply is to be sent now.
+fn is_due(settings: &Settings, reply: Option<Reply>) -> bool {
+    let Some(Reply { answer, age_seconds }) = reply else { return true };
+    match answer {
+        Answer::Accepted => age_seconds >= settings.resend_after_seconds.unwrap_or(RESEND_AFTER_SECONDS),
+        Answer::Unanswered => age_seconds >= settings.retry_after_seconds.unwrap_or(RETRY_AFTER_SECONDS),
+        Answer::Refused => false,
     }
 }
 
-impl Request {
-    fn is_refused(&self) -> bool {
-        self.reply.is_some_and(|reply| reply.answer == Answer::Refused)
-    }
-}
-
-impl Verdict {
-    pub fn is_waiting(&self) -> bool {
-        self.reason == "waiting"
-    }
+/// Whether the window has expired, and the command that closes it is due.
+fn window_is_due(Snapshot { window, settings, .. }: &Snapshot) -> bool {
+    let length = settings.window_seconds.unwrap_or(WINDOW_SECONDS);
+    window.is_some_and(|window| window.age_seconds >= length && is_due(settings, window.reply))
 }

@@ -1,9 +1,9 @@
 //! Retires the candidates that the desired spec has left behind, without orphaning a member.
 //! Row numbers are those of the decision table in the policy's manual page.
 
-pub mod contract;
+pub use rollgate_sdk::supersession::{self as contract, plugin};
 
-use contract::{Action, Attempt, Decision, Instance, Invalid, Member, Phase, Resources, Snapshot, Spec, Verdict};
+use contract::{Action, Attempt, Decision, Instance, Invalid, Member, Phase, Resources, Snapshot, Verdict};
 use std::collections::BTreeSet;
 
 const MAX_BLOCKED_TICKS: u32 = 12;
@@ -27,7 +27,7 @@ pub fn decide(snapshot: Snapshot) -> Result<Decision, Invalid> {
     let verdicts: Vec<Verdict> = candidates.map(|candidate| pool.verdict(candidate)).collect();
     let (reason, message) = pool.summary(&verdicts);
     let end_term = matches!(reason, "deposed" | STUCK);
-    let starting = snapshot.instances.iter().any(Instance::holds_creation_slot);
+    let starting = snapshot.instances.iter().any(holds_creation_slot);
     let may_create = pool.hold().is_none() && !end_term && pool.has_room() && !starting;
     Ok(Decision { verdicts, may_create, end_term, reason: reason.into(), message: message.into() })
 }
@@ -180,20 +180,7 @@ impl<'a> Pool<'a> {
     }
 }
 
-impl Spec {
-    pub fn is_complete(&self) -> bool {
-        !self.release.is_empty() && !self.digest.is_empty()
-    }
-}
-
-impl Instance {
-    pub fn is_candidate(&self) -> bool {
-        use Phase::*;
-        matches!(self.phase, Pending | Creating | Preparing | Validating | FailedPreparing)
-    }
-
-    fn holds_creation_slot(&self) -> bool {
-        use Phase::*;
-        matches!(self.phase, Pending | Creating | Preparing | Validating | Admitted)
-    }
+fn holds_creation_slot(instance: &Instance) -> bool {
+    use Phase::*;
+    matches!(instance.phase, Pending | Creating | Preparing | Validating | Admitted)
 }

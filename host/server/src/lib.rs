@@ -8,6 +8,7 @@
 //!
 //! The feature `postgres`, which is on by default, adds PostgreSQL as a store beside SQLite.
 
+pub mod component;
 pub mod files;
 pub mod http;
 pub mod service;

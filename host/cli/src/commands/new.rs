@@ -1,11 +1,23 @@
-//! The sources under scaffold/ are links to the built-in plugins' own, so a new project never lags behind them.
+//! `rollgate new`: writes a plugin project that builds outside the checkout.
+//!
+//! scaffold/vendor/ has links to the contract, the SDK and the built-in rules, so a new project never lags behind them.
 
 use super::options::Context;
 use crate::output::plain;
 use anyhow::{Context as _, Result, ensure};
+use include_dir::{Dir, DirEntry, include_dir};
+use rollgate::json::AnyPolicy;
 use serde_json::json;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+
+/// The files of a project. A name that ends in `.in` loses that ending: cargo would leave a folder
+/// with a `Cargo.toml` out of this crate's package.
+static SCAFFOLD: Dir = include_dir!("$CARGO_MANIFEST_DIR/scaffold");
+
+/// Names that a project's crate cannot have, because Rust or one of its dependencies does.
+const TAKEN_NAMES: [&str; 9] =
+    ["", "alloc", "builtin", "core", "rollgate-sdk", "rustc-hash", "std", "test", "wit-bindgen"];
 
 #[derive(clap::Args)]
 pub struct New {
@@ -14,60 +26,26 @@ pub struct New {
     dir: PathBuf,
 }
 
-/// A path in the new project, and its text.
-type File = (&'static str, &'static str);
-
-macro_rules! files {
-    ($folder:literal: $($path:literal),*) => {
-        &[$(($path, include_str!(concat!("../../scaffold/", $folder, "/", $path)))),*]
-    };
-}
-
-const TEMPLATES: &[File] = files!("every": "Cargo.toml.in", "README.md.in", "gitignore.in", "bump/Cargo.toml.in");
-const SHARED: &[File] = files!("every": "bump/src/lib.rs", "wit/types.wit");
-const SOURCES: &[(&str, &[File])] = &[
-    ("supersession", files!("supersession": "src/lib.rs", "src/contract.rs", "wit/supersession.wit")),
-    (
-        "rebaseline",
-        files!("rebaseline": "src/lib.rs", "src/contract.rs", "src/fleet.rs", "src/ledger.rs", "wit/rebaseline.wit"),
-    ),
-    ("revert-gate", files!("revert-gate": "src/lib.rs", "src/contract.rs", "src/position.rs", "wit/revert-gate.wit")),
-];
-
 impl New {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
-        let (policy, dir) = (context.policy(&self.policy)?, self.dir.display());
-        let sources = SOURCES.iter().find(|(name, _)| *name == policy.name);
-        let (_, sources) = sources.with_context(|| format!("{} has no project to start from", policy.name))?;
-        ensure!(
-            !self.dir.exists() || self.dir.read_dir().is_ok_and(|mut it| it.next().is_none()),
-            "{dir} is not an empty folder"
-        );
+        let policy = context.policy(&self.policy)?;
+        let dir = self.dir.display();
+        ensure!(SCAFFOLD.contains(rules_folder(policy.name)), "{} has no project to start from", policy.name);
+        let is_empty = !self.dir.exists() || self.dir.read_dir().is_ok_and(|mut entries| entries.next().is_none());
+        ensure!(is_empty, "{dir} is not an empty folder");
 
         let folder = std::path::absolute(&self.dir)?.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-        let name = crate_name(&folder);
-        let uses_hashing = sources.iter().any(|(_, text)| text.contains("rustc_hash"));
-        let fill_in = |text: &str| {
-            text.replace("{{name}}", &name)
-                .replace("{{wasm}}", &name.replace('-', "_"))
-                .replace("{{policy}}", policy.name)
-                .replace("{{hashing}}", if uses_hashing { "rustc-hash = \"2\"\n" } else { "" })
+        let other_policies = context.catalog.policies().iter().filter(|other| other.name != policy.name);
+        let project = Project {
+            root: &self.dir,
+            name: crate_name(&folder),
+            policy,
+            left_out: other_policies.map(|other| rules_folder(other.name)).collect(),
         };
-        let templates = TEMPLATES
-            .iter()
-            .map(|(path, text)| (path.replace(".in", "").replace("gitignore", ".gitignore"), fill_in(text)));
-        let copies = SHARED.iter().chain(*sources).map(|&(path, text)| match path {
-            "src/lib.rs" => (path.into(), format!("{text}\nplugin!(decide);\n")),
-            _ => (path.into(), text.replace("\"../../wit\"", "\"wit\"")),
-        });
-        let cases = (format!("fixtures/{}.json", policy.name), String::from_utf8_lossy(policy.cases).into());
-        for (path, text) in templates.chain(copies).chain([cases]) {
-            let path = self.dir.join(path);
-            let written =
-                path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::write(&path, text));
-            written.with_context(|| format!("cannot write {}", path.display()))?;
-        }
-        let data = json!({"policy": policy.name, "dir": dir.to_string(), "crate": name});
+        project.copy(&SCAFFOLD)?;
+        project.write(&format!("fixtures/{}.json", policy.name), policy.cases)?;
+
+        let data = json!({"policy": policy.name, "dir": dir.to_string(), "crate": project.name});
         context.out.either(&data, || {
             plain(format!("Wrote a {} plugin to {dir}. Its README.md has the next steps.", policy.name))
         })?;
@@ -75,17 +53,63 @@ impl New {
     }
 }
 
+fn rules_folder(policy: &str) -> PathBuf {
+    Path::new("vendor/guests").join(policy)
+}
+
+struct Project<'a> {
+    root: &'a Path,
+    /// Of its crate.
+    name: String,
+    policy: AnyPolicy,
+    /// The folders of the scaffold that belong to other policies.
+    left_out: Vec<PathBuf>,
+}
+
+impl Project<'_> {
+    fn copy(&self, folder: &Dir) -> Result<()> {
+        for entry in folder.entries() {
+            let path = entry.path().to_string_lossy();
+            match entry {
+                DirEntry::Dir(_) if self.left_out.iter().any(|other| other == entry.path()) => {}
+                DirEntry::Dir(inner) => self.copy(inner)?,
+                DirEntry::File(file) => match path.strip_suffix(".in") {
+                    // Under its own name it would apply to the scaffold.
+                    Some("gitignore") => self.write(".gitignore", file.contents())?,
+                    Some(path) => self.write(path, self.fill_in(file.contents()).as_bytes())?,
+                    None => self.write(&path, file.contents())?,
+                },
+            }
+        }
+        Ok(())
+    }
+
+    fn fill_in(&self, template: &[u8]) -> String {
+        String::from_utf8_lossy(template)
+            .replace("{{name}}", &self.name)
+            .replace("{{wasm}}", &self.name.replace('-', "_"))
+            .replace("{{policy}}", self.policy.name)
+            .replace("{{module}}", &self.policy.name.replace('-', "_"))
+    }
+
+    fn write(&self, path: &str, content: &[u8]) -> Result<()> {
+        let path = self.root.join(path);
+        let folder = path.parent().unwrap_or(self.root);
+        let written = std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&path, content));
+        written.with_context(|| format!("cannot write {}", path.display()))
+    }
+}
+
 /// Kebab case whose words begin with a letter, as a component's name must be.
 fn crate_name(folder: &str) -> String {
     let mut name = String::new();
-    for word in folder.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()) {
-        match (name.is_empty(), word.starts_with(|c: char| c.is_ascii_digit())) {
+    for word in folder.split(|character: char| !character.is_ascii_alphanumeric()).filter(|word| !word.is_empty()) {
+        match (name.is_empty(), word.starts_with(|first: char| first.is_ascii_digit())) {
             (true, true) => name += "plugin",
             (false, false) => name += "-",
             _ => {}
         }
         name += word;
     }
-    let taken = ["", "bump", "core", "std", "alloc", "test", "wit-bindgen", "rustc-hash"];
-    if taken.contains(&name.as_str()) { format!("{name}plugin") } else { name }
+    if TAKEN_NAMES.contains(&name.as_str()) { format!("{name}plugin") } else { name }
 }

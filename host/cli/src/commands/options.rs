@@ -106,8 +106,10 @@ impl Context {
         Host::new(self.catalog.clone(), sandbox, store)
     }
 
+    /// A component, also from a file that holds a core module.
     pub fn read_plugin(&self, path: &Path) -> Result<Vec<u8>> {
-        files::read_plugin(path, self.limits.max_plugin_size.as_u64())
+        let wasm = files::read_plugin(path, self.limits.max_plugin_size.as_u64())?;
+        Ok(rollgate_server::component::from_module(wasm)?)
     }
 
     /// A plugin of whichever policy it exports.

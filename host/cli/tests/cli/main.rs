@@ -7,6 +7,7 @@ mod folder;
 mod harness;
 mod inputs;
 mod live;
+mod new;
 mod postgres;
 mod readiness;
 mod released;

@@ -7,8 +7,8 @@
 use super::admission::{self, Admission, Candidate};
 use super::changes::{self, FolderContent};
 use super::{Host, panics};
-use crate::files;
 use crate::store::{StoreError, fingerprint};
+use crate::{component, files};
 use anyhow::{Context, ensure};
 use rollgate::Tunable;
 use rollgate::cases::Case;
@@ -120,7 +120,7 @@ impl Folder {
         let path = self.path.join(name);
         // Opening a pipe would block the whole folder.
         ensure!(path.is_file(), "it is not a file");
-        let wasm = files::read_plugin(&path, self.max_plugin_bytes)?;
+        let wasm = component::from_module(files::read_plugin(&path, self.max_plugin_bytes)?)?;
         let tunables = files::read_tunables(&path.with_extension("set"))?;
         let fingerprint = fingerprint(Digest::of(&wasm).as_str(), &tunables);
         Ok(Content { name: name.into(), wasm, tunables, fingerprint })

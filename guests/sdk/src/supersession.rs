@@ -1,0 +1,43 @@
+//! What becomes of a pool's candidates. The types are those of wit/supersession.wit.
+
+pub use bindings::exports::rollgate::policy::supersession::*;
+#[doc(hidden)]
+pub use bindings::{export, exports};
+
+#[allow(missing_docs, clippy::missing_errors_doc, reason = "generated from the contract")]
+mod bindings {
+    wit_bindgen::generate!({
+        path: "../../wit",
+        world: "supersession-policy",
+        with: { "rollgate:policy/types@1.0.0": crate::types::shared },
+        pub_export_macro: true,
+        additional_derives: [PartialEq, Eq],
+    });
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! supersession_plugin {
+    ($decide:expr) => {
+        $crate::plugin!($crate::supersession, $decide);
+    };
+}
+
+/// Makes a `fn(Snapshot) -> Result<Decision, Invalid>` the component's `decide`.
+#[doc(inline)]
+pub use supersession_plugin as plugin;
+
+impl Spec {
+    /// Whether both parts are known. Only complete specs may be compared.
+    pub fn is_complete(&self) -> bool {
+        !self.release.is_empty() && !self.digest.is_empty()
+    }
+}
+
+impl Instance {
+    /// Whether it has not been admitted, and so needs a verdict.
+    pub fn is_candidate(&self) -> bool {
+        use Phase::*;
+        matches!(self.phase, Pending | Creating | Preparing | Validating | FailedPreparing)
+    }
+}

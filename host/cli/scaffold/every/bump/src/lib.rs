@@ -1,1 +1,0 @@
-../../../../../../guests/bump/src/lib.rs

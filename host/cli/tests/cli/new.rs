@@ -1,0 +1,48 @@
+//! `rollgate new`, and the core modules that its projects build. scripts/test-packaging.sh builds the projects.
+
+use crate::harness::*;
+
+#[test]
+fn a_project_is_a_few_lines_over_the_vendored_rules() {
+    let desk = Desk::new();
+    assert_eq!(desk.run("rollgate new revert-gate 'Our Gate'").json(0)["crate"], "our-gate");
+    let listing = desk.run("cd 'Our Gate'; export LC_ALL=C; ls -A . src vendor/guests | xargs").exits(0).out;
+    let expected = ".: .gitignore Cargo.toml README.md fixtures src vendor \
+                    src: lib.rs vendor/guests: Cargo.toml revert-gate sdk\n";
+    assert_eq!(listing, expected);
+    desk.run("grep -rE '[{][{](name|wasm|policy|module)' 'Our Gate'").exits(1);
+    desk.run("rollgate test 'Our Gate/fixtures'").says(0, " 0 failed");
+    desk.run("rollgate new rebaseline 'Our Gate'").says(2, "not an empty folder");
+}
+
+#[test]
+#[ignore = "needs target/plugins; run ./dev test"]
+fn a_core_module_is_taken_wherever_a_component_is() {
+    let desk = Desk::new();
+    let module = built("modules/saboteur");
+    assert!(module.starts_with(b"\0asm\x01\0\0\0"), "it is a component");
+    desk.write("plugins/gate.wasm", &module);
+
+    let answer = desk.feed("rollgate eval revert-gate --plugin plugins/gate.wasm", window(0)).json(0);
+    assert_eq!(answer["decision"]["message"], "Decided by the saboteur.");
+    let server = desk.serve("--plugins plugins");
+    assert_eq!(server.decide(0).json(200), answer);
+    assert_eq!(desk.run("rollgate swap plugins/gate.wasm").json(0)["plugin"], answer["plugin"]);
+}
+
+#[test]
+#[ignore = "needs target/plugins; run ./dev test"]
+fn a_core_module_that_is_no_plugin_is_refused() {
+    let desk = Desk::new();
+    desk.write("bare.wasm", b"\0asm\x01\0\0\0");
+    desk.feed("rollgate eval revert-gate --plugin bare.wasm", window(0)).says(3, "it is a core module");
+
+    let mut module = built("modules/saboteur");
+    for start in 0..module.len() {
+        if module[start..].starts_with(b"#decide") {
+            module[start + 1] = b'x';
+        }
+    }
+    desk.write("renamed.wasm", module);
+    desk.feed("rollgate eval revert-gate --plugin renamed.wasm", window(0)).says(3, "the plugin would not load");
+}
