@@ -20,6 +20,7 @@ use crate::output::{self, Output, USAGE};
 use clap::{CommandFactory, Parser, Subcommand};
 use options::{Context, Limits};
 use rollgate::json::{Catalog, Failure};
+use rollgate_model::Worlds;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
@@ -77,9 +78,9 @@ enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
-pub fn run(catalog: Catalog) -> ExitCode {
+pub fn run(catalog: Catalog, worlds: Worlds) -> ExitCode {
     let Arguments { command, json, limits } = Arguments::parse();
-    let context = &Context { catalog, limits, out: Output::new(json) };
+    let context = &Context { catalog, worlds, limits, out: Output::new(json) };
     let prints_text = matches!(command, Command::Test(_) | Command::Serve(_));
     let result = match command {
         Command::Eval(command) => command.run(context),

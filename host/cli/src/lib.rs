@@ -7,7 +7,12 @@ mod files;
 mod logging;
 mod output;
 
-/// Runs the command line of this process for the policies in `catalog`.
+/// Runs the command line of this process for the policies in `catalog`. Only the built-in ones have a world.
 pub fn main(catalog: rollgate::json::Catalog) -> std::process::ExitCode {
-    commands::run(catalog)
+    main_with(catalog, rollgate_model::Worlds::default())
+}
+
+/// As [`main`], with the worlds in which `verify`, `simulate` and the swap gate check plugins.
+pub fn main_with(catalog: rollgate::json::Catalog, worlds: rollgate_model::Worlds) -> std::process::ExitCode {
+    commands::run(catalog, worlds)
 }

@@ -4,50 +4,57 @@ mod rebaseline;
 mod revert_gate;
 mod supersession;
 
-use crate::oracle::Decider;
+use crate::decider::Decider;
+use crate::options::Options;
 use crate::rebaseline::{Events, Rollout};
-use crate::revert_gate::Apply;
+use crate::report::Report;
+use crate::revert_gate::{Allowance, SchemaChange};
+use crate::search::{Checks, search};
 use crate::supersession::Pool;
-use crate::verify::search;
-use crate::world::{Decision, Snapshot, World};
-use crate::{Options, Report};
+use crate::world::World;
 use rollgate::Policy;
 
-/// Whether the guard passes a decision on the snapshot at hand.
-type Passes<'a, W> = &'a dyn Fn(&Decision<W>) -> bool;
+/// Lists the decisions on a snapshot that pass a check.
+type Decisions<P> =
+    fn(&<P as Policy>::Snapshot, &dyn Fn(&<P as Policy>::Decision) -> bool) -> Vec<<P as Policy>::Decision>;
 
 /// For this crate's tests, and no part of its API. The guard is taken to lack the rule named `without`.
 pub fn verify_guard(policy: &str, without: Option<&'static str>) -> Option<Report> {
     Some(match policy {
-        "supersession" => against(Pool::with_faults(3), supersession::decisions, without),
-        "revert-gate" => against(Apply::every_kind(1, 1), revert_gate::decisions, without),
+        "supersession" => {
+            let worlds = Pool::every_flaw(3).chain(Pool::other_refusals(2));
+            attack(worlds, supersession::decisions, without)
+        }
+        "revert-gate" => {
+            let no_fault = Allowance { requests: 1, faults: 0 };
+            let worlds = SchemaChange::two_tasks(no_fault)
+                .chain(SchemaChange::deferring_and_losing(no_fault))
+                .chain(SchemaChange::every_engine(Allowance { requests: 1, faults: 1 }));
+            attack(worlds, revert_gate::decisions, without)
+        }
         "rebaseline" => {
-            let worlds = vec![Rollout::new(2, Events::Retries, 1, 2), Rollout::new(2, Events::All, 2, 1)];
-            against(worlds, rebaseline::decisions, without)
+            let worlds = [
+                Rollout::new(2, Events::Churn).budget(1).safety_limit(50),
+                Rollout::new(2, Events::Retries).budget(1).failure_threshold(2),
+                Rollout::new(2, Events::All),
+            ];
+            attack(worlds, rebaseline::decisions, without)
         }
         _ => return None,
     })
 }
 
-fn against<W: World + 'static>(
-    worlds: Vec<W>,
-    decisions: fn(&Snapshot<W>, Passes<W>) -> Vec<Decision<W>>,
+fn attack<W: World>(
+    worlds: impl IntoIterator<Item = W>,
+    decisions: Decisions<W::Policy>,
     without: Option<&'static str>,
 ) -> Report {
-    let adversary = move |snapshot: &Snapshot<W>| {
-        decisions(snapshot, &|decision| {
-            W::Policy::guard(snapshot, decision).is_ok_and(|broken| broken.iter().all(|it| Some(it.rule) == without))
-        })
-    };
-    search(worlds, Decider::Adversary(Box::new(adversary)), &Options::default(), &mut |_| {})
-}
-
-/// Every way to take one item from each list.
-fn product<T: Clone>(lists: impl IntoIterator<Item = Vec<T>>) -> Vec<Vec<T>> {
-    lists.into_iter().fold(vec![Vec::new()], |heads, list| {
-        let extended = |head: &Vec<T>| {
-            list.iter().map(|item| [&head[..], std::slice::from_ref(item)].concat()).collect::<Vec<_>>()
-        };
-        heads.iter().flat_map(extended).collect()
-    })
+    let adversary = Decider::<W::Policy>::Unguarded(Box::new(move |snapshot| {
+        W::Policy::validate(snapshot)?;
+        Ok(decisions(snapshot, &|decision| {
+            let violations = W::Policy::guard(snapshot, decision);
+            violations.is_ok_and(|violations| violations.iter().all(|violation| Some(violation.rule) == without))
+        }))
+    }));
+    search(worlds.into_iter().collect(), adversary, Checks::SafetyOnly, &Options::default(), &mut |_| {})
 }

@@ -1,67 +1,76 @@
 //! Breadth-first search of one configuration, and the states in it that never settle.
 
-use crate::Kind;
-use crate::run::{Breach, Move, Run};
+use crate::property::Breach;
+use crate::stepper::{Move, Path, Stepper, Transition};
 use crate::world::World;
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 
 /// Which steps a search takes.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Weather {
-    Any,
-    Calm,
+pub enum Steps {
+    All,
+    Fair,
 }
 
-/// A way from a start to some state.
-pub struct Path<W: World> {
-    pub start: W::State,
-    pub moves: Vec<Move<W>>,
+/// How much a search holds in memory.
+#[derive(Clone, Copy)]
+pub struct Size {
+    pub states: usize,
+    pub calls: usize,
+}
+
+/// A state's position in the order in which the states were found.
+type Index = u32;
+
+/// The move by which a state was first reached.
+#[derive(Clone, Copy)]
+struct Arrival<Step> {
+    from: Index,
+    by: Move<Step>,
+}
+
+/// Sorts by its end, since liveness follows the edges backwards.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Edge {
+    to: Index,
+    from: Index,
 }
 
 pub struct Graph<W: World> {
     /// In the order found, so an earlier one is never further from a start.
     states: IndexSet<W::State, RandomState>,
-    parents: Vec<Option<(u32, Move<W>)>>,
-    /// As (to, from).
-    calm_edges: Vec<(u32, u32)>,
+    /// For each state. None for a start.
+    arrivals: Vec<Option<Arrival<W::Step>>>,
+    fair_edges: Vec<Edge>,
     /// States whose future was not followed in full. None of them may be called a stall.
-    open_ended: Vec<u32>,
+    open_ended: Vec<Index>,
     /// The shortest path to each property that breaks.
     pub breaches: Vec<(Breach, Path<W>)>,
     pub cut_short: Option<String>,
 }
 
 impl<W: World> Graph<W> {
-    /// `limit` is given the numbers of states and snapshots, and names the reason to stop, if any.
+    /// `limit` is asked before each state, and gives the reason to stop, if there is one.
     pub fn explore(
-        world: &W,
+        stepper: &mut Stepper<W>,
         starts: Vec<W::State>,
-        weather: Weather,
-        run: &mut Run<W>,
-        mut limit: impl FnMut(usize, usize) -> Option<String>,
+        taken: Steps,
+        mut limit: impl FnMut(Size) -> Option<String>,
     ) -> Self {
-        let states = IndexSet::from_iter(starts);
-        let parents = vec![None; states.len()];
-        let mut graph =
-            Self { states, parents, calm_edges: vec![], open_ended: vec![], breaches: vec![], cut_short: None };
-        let steps = world.steps();
+        let mut graph = Self::new(starts);
+        let steps = stepper.world.steps();
         let mut from = 0;
         while let Some(&state) = graph.states.get_index(from as usize) {
-            if let Some(reason) = limit(graph.len(), run.oracle.snapshots()) {
+            if let Some(reason) = limit(Size { states: graph.len(), calls: stepper.known_calls() }) {
                 graph.cut_short = Some(reason);
-                graph.open_ended.extend(from..graph.len() as u32);
+                graph.open_ended.extend(from..graph.len() as Index);
                 break;
             }
             for &step in &steps {
-                let calm = world.is_calm(&state, step);
-                let (mut choice, mut choices) = (0, u32::from(calm || weather == Weather::Any));
-                while choice < choices
-                    && let Some(next) = run.take(world, state, (step, choice))
-                {
-                    choices = run.choices;
-                    graph.record(world, from, (step, choice), calm, next, run);
-                    choice += 1;
+                let is_fair = stepper.world.is_fair(&state, step);
+                if is_fair || taken == Steps::All {
+                    graph.try_every_choice(stepper, from, step, is_fair);
                 }
             }
             from += 1;
@@ -69,41 +78,77 @@ impl<W: World> Graph<W> {
         graph
     }
 
-    fn record(&mut self, world: &W, from: u32, by: Move<W>, calm: bool, next: W::State, run: &mut Run<W>) {
-        self.note_breaches(from, &[by], run);
-        if let Some(bound) = run.overflow {
-            self.cut_short.get_or_insert_with(|| bound.into());
-        }
-        if run.overflow.is_some() || run.breaches.iter().any(|breach| breach.kind == Kind::Safety) {
-            self.open_ended.extend(calm.then_some(from));
-            // One bad decision can do several kinds of harm. What follows its round is not worth reporting.
-            let (mut state, mut moves) = (next, vec![by]);
-            while !W::is_between_rounds(&state)
-                && let Some(next) = run.take(world, state, (W::PROCEED, 0))
-            {
-                state = next;
-                moves.push((W::PROCEED, 0));
-                self.note_breaches(from, &moves, run);
-            }
-            return;
-        }
-        let (to, is_new) = self.states.insert_full(next);
-        if is_new {
-            self.parents.push(Some((from, by)));
-        }
-        if calm && to as u32 != from {
-            self.calm_edges.push((to as u32, from));
+    fn new(starts: Vec<W::State>) -> Self {
+        let states = IndexSet::from_iter(starts);
+        Self {
+            arrivals: vec![None; states.len()],
+            states,
+            fair_edges: Vec::new(),
+            open_ended: Vec::new(),
+            breaches: Vec::new(),
+            cut_short: None,
         }
     }
 
-    fn note_breaches(&mut self, from: u32, moves: &[Move<W>], run: &Run<W>) {
-        for breach in &run.breaches {
-            if !self.breaches.iter().any(|(known, _)| known.property == breach.property) {
+    fn try_every_choice(&mut self, stepper: &mut Stepper<W>, from: Index, step: W::Step, is_fair: bool) {
+        let mut by = Move::of(step);
+        while let Some(transition) = stepper.take(self.state(from as usize), by) {
+            let choices = transition.record.choices;
+            self.add(stepper, Arrival { from, by }, transition, is_fair);
+            by.choice += 1;
+            if by.choice >= choices {
+                break;
+            }
+        }
+    }
+
+    fn add(&mut self, stepper: &mut Stepper<W>, arrival: Arrival<W::Step>, transition: Transition<W>, is_fair: bool) {
+        let Transition { state, record } = transition;
+        let from = arrival.from;
+        self.note_breaches(from, &[arrival.by], &record.breaches);
+        if let Some(reason) = record.exceeded {
+            self.cut_short.get_or_insert_with(|| reason.into());
+        }
+        if record.exceeded.is_some() || record.breaches.iter().any(Breach::is_harm) {
+            if is_fair {
+                self.open_ended.push(from);
+            }
+            self.finish_round(stepper, arrival, state);
+            return;
+        }
+        let (to, is_new) = self.states.insert_full(state);
+        if is_new {
+            self.arrivals.push(Some(arrival));
+        }
+        if is_fair && to as Index != from {
+            self.fair_edges.push(Edge { to: to as Index, from });
+        }
+    }
+
+    /// One bad decision can do several kinds of harm. What follows its round is not worth reporting.
+    fn finish_round(&mut self, stepper: &mut Stepper<W>, arrival: Arrival<W::Step>, mut state: W::State) {
+        let mut moves = vec![arrival.by];
+        while !W::is_between_rounds(&state)
+            && let Some(transition) = stepper.take(state, Move::of(W::PROCEED))
+        {
+            state = transition.state;
+            moves.push(Move::of(W::PROCEED));
+            self.note_breaches(arrival.from, &moves, &transition.record.breaches);
+        }
+    }
+
+    fn note_breaches(&mut self, from: Index, moves: &[Move<W::Step>], breaches: &[Breach]) {
+        for breach in breaches {
+            if !self.breaks(breach.property) {
                 let mut path = self.path_to(from as usize);
                 path.moves.extend(moves);
                 self.breaches.push((breach.clone(), path));
             }
         }
+    }
+
+    pub fn breaks(&self, property: &str) -> bool {
+        self.breaches.iter().any(|(breach, _)| breach.property == property)
     }
 
     pub fn len(&self) -> usize {
@@ -116,9 +161,9 @@ impl<W: World> Graph<W> {
 
     pub fn path_to(&self, mut index: usize) -> Path<W> {
         let mut moves = Vec::new();
-        while let Some((parent, by)) = self.parents[index] {
+        while let Some(Arrival { from, by }) = self.arrivals[index] {
             moves.push(by);
-            index = parent as usize;
+            index = from as usize;
         }
         moves.reverse();
         Path { start: self.states[index], moves }
@@ -129,22 +174,25 @@ impl<W: World> Graph<W> {
         self.states.iter().position(is_end).map(|index| self.path_to(index))
     }
 
-    /// The states from which no calm steps lead to a settled one, be they dead ends or cycles. Nearest first.
+    /// The states from which no fair steps lead to a settled one, be they dead ends or cycles. Nearest first.
     pub fn stalls(&mut self, world: &W) -> Vec<usize> {
-        let mut settles: Vec<bool> = self.states.iter().map(|state| world.is_settled(state)).collect();
-        self.open_ended.iter().for_each(|&index| settles[index as usize] = true);
-        let mut frontier: Vec<u32> = (0..).zip(&settles).filter_map(|(index, &it)| it.then_some(index)).collect();
+        let mut can_settle: Vec<bool> = self.states.iter().map(|state| world.is_settled(state)).collect();
+        for &index in &self.open_ended {
+            can_settle[index as usize] = true;
+        }
+        let mut frontier: Vec<Index> = (0..self.len() as Index).filter(|&index| can_settle[index as usize]).collect();
 
-        self.calm_edges.sort_unstable();
+        self.fair_edges.sort_unstable();
         while let Some(index) = frontier.pop() {
-            let first = self.calm_edges.partition_point(|&(to, _)| to < index);
-            for &(_, from) in self.calm_edges[first..].iter().take_while(|&&(to, _)| to == index) {
-                if !std::mem::replace(&mut settles[from as usize], true) {
-                    frontier.push(from);
+            let first = self.fair_edges.partition_point(|edge| edge.to < index);
+            for edge in self.fair_edges[first..].iter().take_while(|edge| edge.to == index) {
+                if !can_settle[edge.from as usize] {
+                    can_settle[edge.from as usize] = true;
+                    frontier.push(edge.from);
                 }
             }
         }
         // Every round ends, so a stall within one is also a stall between two, where it reads better.
-        (0..self.len()).filter(|&index| !settles[index] && W::is_between_rounds(&self.states[index])).collect()
+        (0..self.len()).filter(|&index| !can_settle[index] && W::is_between_rounds(&self.states[index])).collect()
     }
 }

@@ -1,37 +1,20 @@
 //! Timelines as one page that needs no script and no other file.
 
-use crate::Timeline;
-use crate::text::markup;
-use crate::timeline::{AFTERWARDS, Event, Mark};
+use crate::event::{Event, Mark};
+use crate::text::{markup, on_or_off};
+use crate::timeline::{AFTERWARDS, Timeline};
 
 const STYLE: &str = include_str!("html.css");
 
-/// A lane for each actor. Timelines of the same scenario stand side by side, step against step.
+/// A page with a lane for each actor. Timelines of the same scenario stand side by side, step against step.
+/// All text from a plugin or a scenario is escaped.
 pub fn html(timelines: &[Timeline]) -> String {
     let first = timelines.first();
-    let title = markup(&first.map_or("Rollgate".into(), |it| format!("Rollgate: {}", it.policy)));
-    let preface = first.into_iter().flat_map(|it| it.description.iter().chain([&it.start]));
-    let preface: String = preface.map(|text| format!("<p>{}</p>", markup(text))).collect();
-    let row = |heading: &str, cell: &dyn Fn(&Timeline) -> String| {
-        format!(
-            "<tr><th scope=\"row\">{}</th>{}</tr>\n",
-            markup(heading),
-            timelines.iter().map(cell).collect::<String>()
-        )
-    };
-
-    let head = row("", &heading);
-    let mut body = String::new();
-    for index in 0..timelines.iter().map(|it| it.steps.len()).max().unwrap_or(0) {
-        let step = timelines.iter().find_map(|it| it.steps.get(index)).map_or("", |played| &played.step);
-        body += &row(&format!("{}. {step}", index + 1), &|timeline| match timeline.steps.get(index) {
-            Some(played) if played.skipped => "<td class=\"skipped\">skipped: not possible here</td>".into(),
-            played => lanes(timeline, played.map_or(&[], |played| &played.events)),
-        });
-    }
-    if timelines.iter().any(|it| !it.afterwards.is_empty()) {
-        body += &row(AFTERWARDS, &|timeline| lanes(timeline, &timeline.afterwards));
-    }
+    let title = markup(&first.map_or("Rollgate".into(), |timeline| format!("Rollgate: {}", timeline.policy)));
+    let preface: String =
+        first.into_iter().flat_map(Timeline::preface).map(|text| format!("<p>{}</p>", markup(text))).collect();
+    let head = row("", timelines.iter().map(heading));
+    let body = body(timelines);
     format!(
         "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
          <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
@@ -42,29 +25,61 @@ pub fn html(timelines: &[Timeline]) -> String {
     )
 }
 
+/// A row for each step, and one for what follows.
+fn body(timelines: &[Timeline]) -> String {
+    let mut rows = String::new();
+    let mut index = 0;
+    while let Some(played) = timelines.iter().find_map(|timeline| timeline.steps.get(index)) {
+        let cells = timelines.iter().map(|timeline| match timeline.steps.get(index) {
+            Some(played) if played.skipped => "<td class=\"skipped\">skipped: not possible here</td>".into(),
+            Some(played) => cell(timeline, &played.events),
+            None => cell(timeline, &[]),
+        });
+        rows += &row(&format!("{}. {}", index + 1, played.step), cells);
+        index += 1;
+    }
+    if timelines.iter().any(|timeline| !timeline.afterwards.is_empty()) {
+        rows += &row(AFTERWARDS, timelines.iter().map(|timeline| cell(timeline, &timeline.afterwards)));
+    }
+    rows
+}
+
+fn row(label: &str, cells: impl Iterator<Item = String>) -> String {
+    format!("<tr><th scope=\"row\">{}</th>{}</tr>\n", markup(label), cells.collect::<String>())
+}
+
 fn heading(timeline: &Timeline) -> String {
-    let names: String = timeline.lanes.iter().map(|lane| format!("<span>{lane}</span>")).collect();
+    let names: String = timeline.lanes.iter().map(|lane| format!("<span>{}</span>", markup(lane))).collect();
     format!(
         "<th scope=\"col\"><h2 title=\"{}\">{} <small>guard {}</small> <b class=\"{}\">{}</b></h2>\
          <div class=\"names\">{names}</div></th>",
         markup(&timeline.plugin),
         markup(&timeline.label),
-        if timeline.guard { "on" } else { "off" },
+        on_or_off(timeline.guard),
         if timeline.passed() { "settled" } else { "broken" },
-        markup(&timeline.verdict()),
+        markup(&timeline.conclusion()),
     )
 }
 
 /// Time runs down the page, and from left to right within a line.
-fn lanes(timeline: &Timeline, events: &[Event]) -> String {
-    let (mut line, mut last_lane) = (0, usize::MAX);
-    let cards = events.iter().map(|event| {
-        let lane = timeline.lanes.iter().position(|&lane| lane == event.lane).filter(|_| event.mark != Mark::Refused);
-        line += usize::from(lane.is_none_or(|lane| lane <= last_lane));
-        last_lane = lane.unwrap_or(usize::MAX);
-        card(event, line, &lane.map_or("1/-1".into(), |lane| (lane + 1).to_string()))
-    });
-    let cards: String = cards.collect();
+fn cell(timeline: &Timeline, events: &[Event]) -> String {
+    let mut cards = String::new();
+    let mut line = 0;
+    let mut previous_lane = None;
+    for event in events {
+        // None for an event that spans every lane.
+        let lane = match event.mark {
+            Mark::Corrected | Mark::Refused => None,
+            _ => timeline.lanes.iter().position(|&lane| lane == event.lane),
+        };
+        let continues_line = matches!((previous_lane, lane), (Some(previous), Some(lane)) if previous < lane);
+        if !continues_line {
+            line += 1;
+        }
+        previous_lane = lane;
+        let columns = lane.map_or("1/-1".into(), |lane| (lane + 1).to_string());
+        cards += &card(event, line, &columns);
+    }
     format!("<td style=\"--lanes:{}\"><div class=\"lanes\">{cards}</div></td>", timeline.lanes.len())
 }
 
@@ -73,6 +88,7 @@ fn card(event: &Event, line: usize, columns: &str) -> String {
         Mark::Plain => ("plain", ""),
         Mark::Fault => ("fault", ""),
         Mark::Decision => ("decision", ""),
+        Mark::Corrected => ("refused", "Corrected: "),
         Mark::Refused => ("refused", "Refused: "),
         Mark::Broken => ("broken", "Broken: "),
         Mark::Settled => ("settled", "Holds: "),

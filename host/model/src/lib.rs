@@ -1,52 +1,68 @@
 //! Checks a Rollgate plugin against every order of events, and replays one order as a timeline.
 //!
-//! Each built-in policy has a *world*: a small model of its controller and of all that the controller
-//! talks to, faults included. The world asks the real component and performs the library's real effects.
+//! A policy is checked in its [`World`]: a small model of its controller and of all that the controller
+//! talks to, faults included. The world calls the real component through `apply`, and performs the
+//! library's real effects. [`Worlds`] holds the worlds of the built-in policies, and any that you add.
 //!
 //! ```
 //! use rollgate::{Plugin, Sandbox, supersession::Supersession};
+//! use rollgate_model::{Options, Worlds};
 //!
 //! let plugin = Plugin::<Supersession>::builtin(&Sandbox::new(Default::default())?)?;
-//! rollgate_model::gate_check(&plugin.into())?;
+//! let report = Worlds::default().verify(&plugin.into(), &Options::gate(), |_progress| {})?;
+//! assert!(report.passed(), "{report}");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-#[macro_use]
-mod world;
+#![warn(missing_docs, missing_debug_implementations, clippy::missing_errors_doc, clippy::unwrap_used)]
 
 mod adversary;
+mod builtin;
+mod context;
+mod decider;
+mod effects;
+mod event;
 mod graph;
 mod html;
+mod memories;
 mod options;
-mod oracle;
-mod plans;
 mod player;
+mod property;
 mod rebaseline;
+mod registry;
 mod report;
 mod revert_gate;
-mod run;
 mod scenario;
 mod script;
+mod search;
 mod simulate;
+mod stepper;
 mod supersession;
 mod text;
 mod timeline;
-mod verify;
+mod world;
 
 #[doc(hidden)]
 pub use adversary::verify_guard;
+#[doc(hidden)]
+pub use builtin::verify_native;
+pub use builtin::{gate_check, simulate, verify};
+pub use context::Context;
+pub use decider::Answer;
+pub use effects::EffectsId;
+pub use event::PLUGIN_LANE;
 pub use html::html;
+pub use memories::MemoryId;
 pub use options::{Options, Preset, Progress};
-pub use report::{Finding, Kind, Property, Report};
+pub use property::{Kind, PropertyDef};
+pub use registry::{NoWorld, Worlds};
+pub use report::{Finding, Property, Report};
 pub use scenario::{Scenario, ScenarioError};
-pub use simulate::simulate;
 #[doc(hidden)]
 pub use text::{printable, printable_json};
 pub use timeline::Timeline;
-#[doc(hidden)]
-pub use verify::verify_native;
-pub use verify::{gate_check, verify};
+pub use world::World;
 
-/// Rises whenever the same plugin could get another report: a change to a world, a property, a preset
-/// or a guard. Make it part of the key of a cached report.
-pub const CHECKER_VERSION: u32 = 1;
+/// Rises whenever the same plugin could get another report: a change to the search, or to a built-in
+/// world, property, preset or guard. [`Worlds::version`] includes it.
+pub const CHECKER_VERSION: u32 = 2;

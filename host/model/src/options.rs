@@ -4,13 +4,14 @@ use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::time::Duration;
 
-/// A set of bounds for each world.
+/// A set of bounds for each world. Each includes the one before.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Preset {
     /// Small enough to run in every swap.
     Gate,
+    /// For a plugin's own CI.
     #[default]
     Standard,
     /// For those with minutes to spare.
@@ -23,12 +24,13 @@ impl fmt::Display for Preset {
     }
 }
 
-/// Start from `Options::default()` and set what differs.
+/// How to search. Start from `Options::default()` and set what differs.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Options {
+    /// The bounds.
     pub preset: Preset,
-    /// Without the guard, a search shows the harm that a plugin's own decisions would do.
+    /// Without the guard and the host's corrections, a search shows the harm that a plugin's own decisions would do.
     pub guard: bool,
     /// For the whole search. Reaching it cuts the search short.
     pub time_limit: Option<Duration>,
@@ -55,6 +57,7 @@ impl Default for Options {
 pub struct Progress {
     /// The one being searched, from 1.
     pub configuration: usize,
+    /// How many the preset has.
     pub configurations: usize,
     /// In all configurations so far.
     pub states: u64,

@@ -1,85 +1,61 @@
 //! A rollout over a few nodes that work, fail, come and go while batches are scored.
 
-mod book;
+mod audit;
 mod call;
-mod presets;
-mod records;
+mod config;
+mod memory;
 mod start;
 mod state;
 mod step;
 
-use crate::run::{PLUGIN, Run};
-use crate::world::{Promise, World};
-use crate::{Preset, ScenarioError};
-use rollgate::rebaseline::{Rebaseline, Status, Strategy};
+pub use config::{Events, Rollout};
+
+use crate::context::Context;
+use crate::event::PLUGIN_LANE;
+use crate::options::Preset;
+use crate::property::PropertyDef;
+use crate::scenario::ScenarioError;
+use crate::world::World;
+use rollgate::rebaseline::{Memory, Rebaseline, Status};
+use start::Start;
 use state::{Node, Place, State};
-pub use step::Events;
-use step::{Change, Step};
+use step::{CONTROLLER, Change, NODES, OPERATOR, Step};
 
-const OPERATOR: &str = "operator";
-const NODES: &str = "nodes";
-const CONTROLLER: &str = "controller";
-
-const FIRST_CAP: u32 = 2;
 const WIDEST_CAP: u32 = 64;
-
-#[derive(Clone)]
-pub struct Rollout {
-    names: Vec<String>,
-    compartments: &'static [Place],
-    events: Events,
-    budget: u32,
-    failure_threshold: u32,
-    strategy: Option<Strategy>,
-    /// The most that `batches` is stored as.
-    cap: u32,
-}
-
-impl Rollout {
-    fn nodes<'a>(&'a self, state: &'a State) -> impl Iterator<Item = (&'a str, &'a Node)> {
-        self.names.iter().map(String::as_str).zip(&state.nodes)
-    }
-
-    fn index_of(&self, name: &str) -> Option<usize> {
-        self.names.iter().position(|it| it == name)
-    }
-
-    fn settings_in_words(&self) -> String {
-        let strategy = self.strategy.map_or(String::new(), |strategy| format!(", {strategy} strategy"));
-        format!("budget {}, failure_threshold {}{strategy}", self.budget, self.failure_threshold)
-    }
-}
 
 impl World for Rollout {
     type Policy = Rebaseline;
     type State = State;
     type Step = Step;
-    type Start = start::Start;
-    type Tables = records::Records;
+    type Start = Start;
 
-    const SAFETY: &'static [Promise] = book::SAFETY;
-    const LIVENESS: Promise = book::DRAINS;
+    const VERSION: u32 = 1;
+    const SAFETY: &'static [PropertyDef] = audit::SAFETY;
+    const LIVENESS: PropertyDef = audit::DRAINS;
     const STALL: &'static str = "with no further fault, the rollout still neither finishes nor stops";
-    const LANES: &'static [&'static str] = &[OPERATOR, NODES, PLUGIN, CONTROLLER];
+    const LANES: &'static [&'static str] = &[OPERATOR, NODES, PLUGIN_LANE, CONTROLLER];
     const PROCEED: Step = Step::Call;
     const ROUND: &'static str = "call";
 
     fn configurations(preset: Preset) -> Vec<Self> {
-        presets::configurations(preset)
+        config::of_preset(preset)
     }
 
     fn bounds(&self) -> String {
-        let (nodes, places) = (self.names.join(", "), if self.compartments.len() == 1 { "A" } else { "A and B" });
+        let nodes = self.names.join(", ");
+        let places = if self.compartments.len() == 1 { "A" } else { "A and B" };
         format!("nodes {nodes} in {places}; {}; {}; batches up to {}", self.events, self.settings_in_words(), self.cap)
     }
 
     fn starts(&self) -> Vec<State> {
         let statuses = [Status::Waiting, Status::Complete, Status::Erroring];
-        let nodes = [Place::A, Place::Outside].map(|place| statuses.map(|status| Node::new(place, status)));
-        (0..self.names.len()).fold(vec![State::EMPTY], |states, index| {
-            let with_each = |state: State| nodes.as_flattened().iter().map(move |&node| state.with(index, node));
-            states.into_iter().flat_map(with_each).collect()
-        })
+        let kinds = [Place::A, Place::Outside].map(|place| statuses.map(|status| Node::new(place, status)));
+        let mut states = vec![State::EMPTY];
+        for index in 0..self.names.len() {
+            let with_each = |state: State| kinds.as_flattened().iter().map(move |&node| state.with(index, node));
+            states = states.into_iter().flat_map(with_each).collect();
+        }
+        states
     }
 
     fn steps(&self) -> Vec<Step> {
@@ -90,21 +66,26 @@ impl World for Rollout {
         step::word(self, step)
     }
 
-    fn take(&self, mut state: State, step: Step, run: &mut Run<Self>) -> Option<State> {
+    fn take(&self, mut state: State, step: Step, context: &mut Context<Rebaseline>) -> Option<State> {
         match step {
-            Step::Call | Step::Crash => return Some(self.call(state, step == Step::Crash, run).unwrap_or(state)),
+            Step::Call | Step::Crash | Step::CallOmitting(_) | Step::CallListingNobody => {
+                return call::take(self, state, step, context);
+            }
             Step::Pause | Step::Resume => {
-                let paused = step == Step::Pause;
-                (std::mem::replace(&mut state.paused, paused) != paused).then_some(())?;
-                run.say(OPERATOR, || format!("{}s the rollout", self.word(step)));
+                let pauses = step == Step::Pause;
+                if state.paused == pauses {
+                    return None;
+                }
+                state.paused = pauses;
+                context.say(OPERATOR, || format!("{}s the rollout", self.word(step)));
             }
             Step::Node(index, change) => {
-                state.nodes[usize::from(index)] = change.applied_to(state.nodes[usize::from(index)])?;
-                let status = state.nodes[usize::from(index)].status;
+                let node = &mut state.nodes[usize::from(index)];
+                *node = change.applied_to(*node)?;
                 match change {
-                    Change::Move(_) => run.say(OPERATOR, || format!("{} ({status})", self.word(step))),
-                    Change::Fail => run.say_fault(NODES, || self.word(step)),
-                    _ => run.say(NODES, || self.word(step)),
+                    Change::Move(_) => context.say(OPERATOR, || format!("{} ({})", self.word(step), node.status)),
+                    Change::Fail => context.say_fault(NODES, || self.word(step)),
+                    _ => context.say(NODES, || self.word(step)),
                 }
             }
         }
@@ -112,40 +93,45 @@ impl World for Rollout {
     }
 
     /// A run in which every node succeeds is a fair one, and each state after a failure is judged in its turn.
-    fn is_calm(&self, _: &State, step: Step) -> bool {
+    fn is_fair(&self, _: &State, step: Step) -> bool {
         matches!(step, Step::Call | Step::Resume | Step::Node(_, Change::Start | Change::Complete))
     }
 
     fn is_settled(&self, state: &State) -> bool {
-        !state.paused && self.compartments.iter().all(|&compartment| book::is_drained(state, compartment))
+        let is_drained = self.compartments.iter().all(|&compartment| audit::is_drained(state, compartment));
+        self.excuse(state).is_some() || !state.paused && is_drained
+    }
+
+    fn excuse(&self, state: &State) -> Option<&'static str> {
+        state.has_no_member().then_some("the rollout has no member, so there is nothing to judge")
     }
 
     fn is_between_rounds(_: &State) -> bool {
         true
     }
 
-    fn interrupts(_: Step) -> bool {
-        false
+    fn bound_memory(&self, _: &Memory, after: &mut Memory) {
+        memory::bound(self, after);
     }
 
     fn widened(&self) -> Option<Self> {
         (self.cap < WIDEST_CAP).then(|| Self { cap: 2 * self.cap, ..self.clone() })
     }
 
-    fn describe_start(&self, state: &State) -> start::Start {
+    fn to_start(&self, state: &State) -> Start {
         start::describe(self, state)
     }
 
-    fn from_start(start: &start::Start) -> Result<(Self, State), ScenarioError> {
+    fn from_start(start: &Start) -> Result<(Self, State), ScenarioError> {
         start::build(start)
     }
 
     fn introduce(&self, state: &State) -> String {
-        let node = |(name, node): (&str, &Node)| match node.place {
+        let nodes = self.names.iter().zip(&state.nodes).map(|(name, node)| match node.place {
             Place::Outside => format!("{name} is {} outside the rollout", node.status),
             place => format!("{name} is {} in {place:?}", node.status),
-        };
-        let parts: Vec<_> = self.nodes(state).map(node).chain([self.settings_in_words()]).collect();
+        });
+        let parts: Vec<_> = nodes.chain([self.settings_in_words()]).collect();
         format!("At the start: {}.", parts.join("; "))
     }
 }

@@ -1,24 +1,32 @@
 //! What a search found, and how far it went.
 
-use crate::text::printable;
-use crate::world::{Promise, World};
-use crate::{Options, Preset, Scenario};
-use rollgate::{Policy, Tunable};
+use crate::options::Preset;
+use crate::property::Kind;
+use crate::scenario::Scenario;
+use crate::text::{on_or_off, printable};
+use rollgate::Tunable;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
+/// The result of a search. `Display` gives what `rollgate verify` prints.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Report {
+    /// The policy's name.
     pub policy: String,
     /// The plugin's digest.
     pub plugin: String,
+    /// The `settings.custom` entries that the plugin was given.
     pub tunables: Vec<Tunable>,
+    /// The bounds that were asked for.
     pub preset: Preset,
+    /// Whether the guard and the host's corrections were on.
     pub guard: bool,
+    /// What was checked.
     pub properties: Vec<Property>,
     /// A line for each configuration that was searched.
     pub bounds: Vec<String>,
+    /// In all configurations together.
     pub states: u64,
     /// Whether every state of every configuration was checked for every kind of finding.
     pub complete: bool,
@@ -26,102 +34,101 @@ pub struct Report {
     pub cut_short: Option<String>,
     /// One for each property or guard rule that breaks, the gravest kind first.
     pub findings: Vec<Finding>,
+    /// The ids of the corrections that the host made to the plugin's answers. They are no findings.
+    #[serde(default)]
+    pub corrections: Vec<String>,
 }
 
+/// Something that the world requires of every plugin.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Property {
+    /// Safety or liveness.
     pub kind: Kind,
+    /// A stable snake_case id.
     pub name: String,
+    /// What is true while it holds.
     pub meaning: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Kind {
-    /// Harm is done.
-    Safety,
-    /// A call yields no decision: the guard refuses it, or the plugin faults or calls the snapshot invalid.
-    Refusal,
-    /// The work never settles, even once faults stop.
-    Liveness,
-}
-
+/// A broken property or guard rule, with a shortest way to break it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Finding {
+    /// How grave it is.
     pub kind: Kind,
     /// One of the report's properties, the id of a guard rule, or `always_decides`.
     pub property: String,
+    /// What went wrong, in a sentence.
     pub description: String,
     /// The start, then one line for each thing that happens.
     pub trace: Vec<String>,
-    /// Leads [`simulate`](crate::simulate) to the same finding.
+    /// Leads [`Worlds::simulate`](crate::Worlds::simulate) to the same finding.
     pub scenario: Scenario,
 }
 
 impl Report {
-    /// A search that was cut short never passes.
+    /// Whether there is no finding. A search that was cut short never passes.
     pub fn passed(&self) -> bool {
         self.complete && self.findings.is_empty()
     }
 
-    pub(crate) fn empty<W: World>(options: &Options) -> Self {
-        let property = |kind, it: &Promise| Property { kind, name: it.name.into(), meaning: it.meaning.into() };
-        let safety = W::SAFETY.iter().map(|promise| property(Kind::Safety, promise));
-        Self {
-            policy: W::Policy::NAME.into(),
-            plugin: String::new(),
-            tunables: Vec::new(),
-            preset: options.preset,
-            guard: options.guard,
-            properties: safety.chain([property(Kind::Liveness, &W::LIVENESS)]).collect(),
-            bounds: Vec::new(),
-            states: 0,
-            complete: false,
-            cut_short: None,
-            findings: Vec::new(),
+    fn standing_of(&self, property: &Property) -> &'static str {
+        if self.findings.iter().any(|finding| finding.property == property.name) {
+            "BROKEN"
+        } else if self.complete {
+            "holds"
+        } else {
+            "unknown"
         }
     }
-}
 
-impl fmt::Display for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.serialize(f)
+    fn conclusion(&self) -> String {
+        let result = match self.findings.len() {
+            0 if self.complete => "passed".into(),
+            0 => "NOT VERIFIED".into(),
+            1 => "FAILED with 1 finding".into(),
+            count => format!("FAILED with {count} findings"),
+        };
+        match &self.cut_short {
+            None => format!("{result}: {} states, search complete", self.states),
+            Some(reason) => format!("{result}: {} states, search cut short because {reason}", self.states),
+        }
     }
 }
 
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{} finding, {}: {}", self.kind, printable(&self.property), printable(&self.description))?;
-        self.trace.iter().enumerate().try_for_each(|(i, line)| write!(f, "\n  {i:>2}  {}", printable(line)))
+        for (number, line) in self.trace.iter().enumerate() {
+            write!(f, "\n  {number:>2}  {}", printable(line))?;
+        }
+        Ok(())
     }
 }
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{} {}", self.policy, self.plugin)?;
-        self.tunables.iter().try_for_each(|it| write!(f, " {}={}", printable(&it.name), printable(&it.value)))?;
-        writeln!(f, "\npreset {}, guard {}\n\nproperties", self.preset, if self.guard { "on" } else { "off" })?;
-        for Property { name, meaning, .. } in &self.properties {
-            let broken = self.findings.iter().any(|finding| finding.property == *name);
-            let unbroken = if self.complete { "holds" } else { "unknown" };
-            writeln!(f, "  {:<8}{name}: {meaning}", if broken { "BROKEN" } else { unbroken })?;
+        for tunable in &self.tunables {
+            write!(f, " {}={}", printable(&tunable.name), printable(&tunable.value))?;
+        }
+        writeln!(f, "\npreset {}, guard {}", self.preset, on_or_off(self.guard))?;
+
+        writeln!(f, "\nproperties")?;
+        for property in &self.properties {
+            writeln!(f, "  {:<8}{}: {}", self.standing_of(property), property.name, property.meaning)?;
         }
         writeln!(f, "\nbounds")?;
-        self.bounds.iter().try_for_each(|line| writeln!(f, "  {line}"))?;
-        self.findings.iter().try_for_each(|finding| writeln!(f, "\n{finding}"))?;
-
-        match self.findings.len() {
-            0 if self.complete => write!(f, "\npassed"),
-            0 => write!(f, "\nNOT VERIFIED"),
-            1 => write!(f, "\nFAILED with 1 finding"),
-            count => write!(f, "\nFAILED with {count} findings"),
-        }?;
-        match &self.cut_short {
-            None => write!(f, ": {} states, search complete", self.states),
-            Some(reason) => write!(f, ": {} states, search cut short because {reason}", self.states),
+        for line in &self.bounds {
+            writeln!(f, "  {line}")?;
         }
+        if !self.corrections.is_empty() {
+            writeln!(f, "\nanswers that the host corrected\n  {}", self.corrections.join("\n  "))?;
+        }
+        for finding in &self.findings {
+            writeln!(f, "\n{finding}")?;
+        }
+        write!(f, "\n{}", self.conclusion())
     }
 }

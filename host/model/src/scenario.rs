@@ -1,23 +1,23 @@
 //! One order of events, as a file that people write and `verify` saves.
 
-use crate::script::{self, Script, same_words};
 use crate::text::printable;
-use crate::world::World;
-use rollgate::Policy;
 use rollgate::input::{Document, Malformed};
-use rollgate::json::Catalog;
-use serde::de::{Deserializer, Visitor};
+use serde::de::{DeserializeOwned, Deserializer, Visitor};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
-/// Its steps name what happens around the plugin, never a decision, so any plugin of the policy can play it.
+/// One order of events. Its steps name what happens around the plugin, never a decision, so any plugin of the
+/// policy can play it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Scenario {
+    /// The policy's name.
     pub policy: String,
+    /// What the scenario shows, for its readers.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    start: serde_json::Value,
+    pub(crate) start: serde_json::Value,
+    /// In the words of the policy's world.
     pub steps: Vec<String>,
 }
 
@@ -30,13 +30,10 @@ pub struct ScenarioError {
 }
 
 impl ScenarioError {
-    pub(crate) fn new(field: impl Into<String>, problem: impl fmt::Display) -> Self {
+    /// `field` is a path such as `start.nodes[0].name`.
+    pub fn new(field: impl Into<String>, problem: impl fmt::Display) -> Self {
         let field = field.into();
         Self { message: format!("{field}: {problem}"), field }
-    }
-
-    fn malformed(error: Malformed) -> Self {
-        Self { field: error.field().into(), message: error.to_string() }
     }
 
     /// The path of the field at fault, such as `steps[3]`. Empty for the document as a whole.
@@ -45,44 +42,25 @@ impl ScenarioError {
     }
 }
 
+/// A scenario as it is written.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct File<Start> {
-    policy: String,
-    description: Option<String>,
-    start: Option<Start>,
-    steps: Vec<String>,
+pub struct File<Start> {
+    pub policy: String,
+    pub description: Option<String>,
+    pub start: Option<Start>,
+    pub steps: Vec<String>,
 }
 
-impl Scenario {
+impl<Start: DeserializeOwned> File<Start> {
     pub fn parse(document: &Document) -> Result<Self, ScenarioError> {
-        let named = document.parse::<File<Unread>>().map_err(ScenarioError::malformed)?.policy;
-        let catalog = Catalog::default();
-        let names: Vec<_> = catalog.policies().iter().map(|policy| policy.name).collect();
-        let policy = names.iter().find(|name| same_words(name, &named));
-        let unknown = || ScenarioError::new("policy", format!("expected one of {}", names.join(", ")));
-        in_world_of!(*policy.ok_or_else(unknown)?, W => Self::parse_for::<W>(document)?).ok_or_else(unknown)
-    }
-
-    fn parse_for<W: World>(document: &Document) -> Result<Self, ScenarioError> {
-        let File { description, start, steps, .. } = document.parse().map_err(ScenarioError::malformed)?;
-        let start = start.unwrap_or_default();
-        script::read::<W>(&start, &steps)?;
-        Ok(Self::new::<W>(description, &start, steps))
-    }
-
-    pub(crate) fn new<W: World>(description: Option<String>, start: &W::Start, steps: Vec<String>) -> Self {
-        Self { policy: W::Policy::NAME.into(), description, start: serde_json::json!(start), steps }
-    }
-
-    pub(crate) fn script<W: World>(&self) -> Result<Script<W>, ScenarioError> {
-        let start = W::Start::deserialize(&self.start).map_err(|error| ScenarioError::new("start", error))?;
-        script::read(&start, &self.steps)
+        let convert = |error: Malformed| ScenarioError { field: error.field().into(), message: error.to_string() };
+        document.parse().map_err(convert)
     }
 }
 
 /// A `start` whose type is not known until the policy has been read.
-struct Unread;
+pub struct Unread;
 
 impl<'de> Deserialize<'de> for Unread {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {

@@ -1,67 +1,91 @@
-//! Between a scenario's words and a world's steps.
+//! Translates between a scenario's words and a world's steps.
 
-use crate::graph::Path;
-use crate::run::Run;
+use crate::scenario::{File, Scenario, ScenarioError};
+use crate::stepper::{Path, Stepper};
+use crate::text::same_words;
 use crate::world::World;
-use crate::{Scenario, ScenarioError};
+use rollgate::Policy;
+use rollgate::input::Document;
+use serde::Deserialize;
 
-pub enum Line<W: World> {
+/// How much of an unknown step an error repeats, in bytes.
+const MAX_QUOTED: usize = 80;
+
+pub enum Line<Step> {
     /// The rest of the controller's round, or a whole one.
     Round,
-    Step(W::Step),
+    Step(Step),
 }
 
+/// A scenario that is ready to be played.
 pub struct Script<W: World> {
     pub world: W,
     pub start: W::State,
-    pub lines: Vec<Line<W>>,
+    pub lines: Vec<Line<W::Step>>,
 }
 
-/// Letter case, and the kind of gap between words, make no difference.
-pub fn same_words(one: &str, other: &str) -> bool {
-    let words =
-        |text: &str| text.to_lowercase().replace(['_', '-'], " ").split_whitespace().collect::<Vec<_>>().join(" ");
-    words(one) == words(other)
+/// Reads a scenario, and checks that the world can play it.
+pub fn parse<W: World>(document: &Document) -> Result<Scenario, ScenarioError> {
+    let file = File::<W::Start>::parse(document)?;
+    let scenario = new_scenario::<W>(file.description, &file.start.unwrap_or_default(), file.steps);
+    read::<W>(&scenario)?;
+    Ok(scenario)
 }
 
-pub fn read<W: World>(start: &W::Start, steps: &[String]) -> Result<Script<W>, ScenarioError> {
-    let (world, start) = W::from_start(start)?;
-    let known: Vec<_> = world.steps().into_iter().map(|step| (world.word(step), step)).collect();
-    let line = |(i, text): (usize, &String)| match known.iter().find(|(word, _)| same_words(word, text)) {
-        _ if same_words(text, W::ROUND) => Ok(Line::Round),
-        Some(&(_, step)) => Ok(Line::Step(step)),
-        None => {
+pub fn read<W: World>(scenario: &Scenario) -> Result<Script<W>, ScenarioError> {
+    let start = W::Start::deserialize(&scenario.start).map_err(|error| ScenarioError::new("start", error))?;
+    let (world, start) = W::from_start(&start)?;
+    let known: Vec<(String, W::Step)> = world.steps().into_iter().map(|step| (world.word(step), step)).collect();
+
+    let mut lines = Vec::new();
+    for (index, text) in scenario.steps.iter().enumerate() {
+        if same_words(text, W::ROUND) {
+            lines.push(Line::Round);
+        } else if let Some(&(_, step)) = known.iter().find(|(word, _)| same_words(word, text)) {
+            lines.push(Line::Step(step));
+        } else {
             let others = known.iter().map(|(word, _)| word.as_str()).filter(|&word| word != W::ROUND);
             let words = [W::ROUND].into_iter().chain(others).collect::<Vec<_>>().join(", ");
-            let text = &text[..text.floor_char_boundary(80)];
-            Err(ScenarioError::new(format!("steps[{i}]"), format!("{text:?} is not a step; the steps are: {words}")))
+            let quoted = &text[..text.floor_char_boundary(MAX_QUOTED)];
+            let problem = format!("{quoted:?} is not a step; the steps are: {words}");
+            return Err(ScenarioError::new(format!("steps[{index}]"), problem));
         }
-    };
-    let lines = steps.iter().enumerate().map(line).collect::<Result<_, _>>()?;
+    }
     Ok(Script { world, start, lines })
 }
 
 /// The path in as few words as replay it exactly. Whole rounds also mean something to another plugin.
-pub fn write<W: World>(world: &W, path: &Path<W>, property: &str, run: &mut Run<W>) -> Scenario {
-    let mut steps = Vec::new();
+pub fn write<W: World>(stepper: &mut Stepper<W>, path: &Path<W>, property: &str) -> Scenario {
+    let world = stepper.world;
+    let mut words = Vec::new();
     // The states from which the controller has proceeded since the last word.
     let mut unwritten: Vec<W::State> = Vec::new();
     let mut state = path.start;
-    for &(step, choice) in &path.moves {
-        let next = run.take(world, state, (step, choice)).unwrap_or(state);
-        if step != W::PROCEED {
-            let implied = W::interrupts(step) && unwritten.iter().all(|&it| run.take(world, it, (step, 0)).is_none());
-            steps.extend(unwritten.drain(..).filter(|_| !implied).map(|_| world.word(W::PROCEED)));
-            steps.push(world.word(step));
+    for &by in &path.moves {
+        let next = stepper.take(state, by).map_or(state, |transition| transition.state);
+        if by.step != W::PROCEED {
+            // A player runs the round up to the first point at which an interruption is possible.
+            let is_first_chance = unwritten.iter().all(|&earlier| !stepper.is_possible(earlier, by.step));
+            if !(W::interrupts(by.step) && is_first_chance) {
+                words.extend(unwritten.iter().map(|_| world.word(W::PROCEED)));
+            }
+            unwritten.clear();
+            words.push(world.word(by.step));
         } else if W::is_between_rounds(&next) {
             unwritten.clear();
-            steps.push(W::ROUND.into());
+            words.push(W::ROUND.into());
         } else {
             unwritten.push(state);
         }
         state = next;
     }
     // The finding is in the last step, so finishing that round hides nothing.
-    steps.extend(unwritten.first().map(|_| W::ROUND.into()));
-    Scenario::new::<W>(Some(format!("A shortest way to break {property}.")), &world.describe_start(&path.start), steps)
+    if !unwritten.is_empty() {
+        words.push(W::ROUND.into());
+    }
+    new_scenario::<W>(Some(format!("A shortest way to break {property}.")), &world.to_start(&path.start), words)
+}
+
+fn new_scenario<W: World>(description: Option<String>, start: &W::Start, steps: Vec<String>) -> Scenario {
+    Scenario { policy: W::Policy::NAME.into(), description, start: serde_json::json!(start), steps }
 }

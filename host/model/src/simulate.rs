@@ -1,35 +1,29 @@
 //! Plays a scenario against a plugin.
 
-use crate::oracle::Decider;
+use crate::context::Context;
+use crate::decider::Decider;
 use crate::player::Player;
-use crate::run::Run;
-use crate::script::Script;
-use crate::timeline::Played;
-use crate::world::World;
-use crate::{Scenario, ScenarioError, Timeline};
-use rollgate::Policy;
-use rollgate::json::AnyPlugin;
+use crate::scenario::{Scenario, ScenarioError};
+use crate::script::{self, Script};
+use crate::stepper::Stepper;
+use crate::timeline::{Played, Timeline};
+use crate::world::{World, widest};
+use rollgate::{Plugin, Policy};
 
-/// Plays the steps, skipping any that is not possible with this plugin. Unless harm was done, it then
-/// goes on with no further fault, to see whether the work settles.
-pub fn simulate(plugin: &AnyPlugin, scenario: &Scenario, guard: bool) -> Result<Timeline, ScenarioError> {
-    let timeline = in_world_of!(scenario.policy.as_str(), W => play::<W>(plugin, scenario, guard));
-    timeline.unwrap_or_else(|| Err(ScenarioError::new("policy", format!("{} has no world", scenario.policy))))
-}
+/// `sha256:` and twelve digits.
+const SHORT_DIGEST_LENGTH: usize = 19;
 
-fn play<W: World>(plugin: &AnyPlugin, scenario: &Scenario, guard: bool) -> Result<Timeline, ScenarioError> {
-    let Some(typed) = plugin.downcast() else {
-        let problem = format!("the scenario is for {}, and the plugin for {}", scenario.policy, plugin.policy().name);
-        return Err(ScenarioError::new("policy", problem));
-    };
-    let Script { world, start, lines } = scenario.script::<W>()?;
-    let (world, mut run) = (world.widest(), Run::new(Decider::plugin(typed, guard)));
-    let mut player = Player::new(&world, start, &mut run);
-    let steps = lines.into_iter().zip(&scenario.steps).map(|(line, step)| {
+pub fn play<W: World>(plugin: &Plugin<W::Policy>, scenario: &Scenario, guard: bool) -> Result<Timeline, ScenarioError> {
+    let Script { world, start, lines } = script::read::<W>(scenario)?;
+    let world = widest(&world);
+    let mut context = Context::new(Decider::plugin(plugin, guard));
+    let mut player = Player::new(Stepper::new(&world, &mut context), start);
+
+    let mut steps = Vec::new();
+    for (line, word) in lines.into_iter().zip(&scenario.steps) {
         let skipped = !player.play(line);
-        Played { step: step.clone(), skipped, events: player.take_events() }
-    });
-    let steps = steps.collect();
+        steps.push(Played { step: word.clone(), skipped, events: player.take_events() });
+    }
     player.settle();
 
     let digest = plugin.digest();
@@ -37,7 +31,7 @@ fn play<W: World>(plugin: &AnyPlugin, scenario: &Scenario, guard: bool) -> Resul
     Ok(Timeline {
         policy: scenario.policy.clone(),
         plugin: digest.into(),
-        label: if is_builtin { "built-in".into() } else { digest.chars().take("sha256:".len() + 12).collect() },
+        label: if is_builtin { "built-in".into() } else { digest.chars().take(SHORT_DIGEST_LENGTH).collect() },
         guard,
         description: scenario.description.clone(),
         start: world.introduce(&start),

@@ -1,4 +1,4 @@
-//! Makes a plugin's or a user's text safe to show.
+//! Text that comes from a plugin or a user: making it safe to show, and comparing it.
 
 /// With control characters and direction overrides escaped, so that it cannot forge a line or drive a terminal.
 pub fn printable(text: &str) -> String {
@@ -36,4 +36,14 @@ fn steers_a_terminal(character: char) -> bool {
 pub fn markup(text: &str) -> String {
     let entities = [('&', "&amp;"), ('<', "&lt;"), ('>', "&gt;"), ('"', "&quot;"), ('\'', "&#39;")];
     entities.iter().fold(printable(text), |text, &(character, entity)| text.replace(character, entity))
+}
+
+/// Letter case, and the kind of gap between words, make no difference.
+pub fn same_words(one: &str, other: &str) -> bool {
+    let normalize = |text: &str| text.to_lowercase().replace(['_', '-'], " ");
+    normalize(one).split_whitespace().eq(normalize(other).split_whitespace())
+}
+
+pub fn on_or_off(is_on: bool) -> &'static str {
+    if is_on { "on" } else { "off" }
 }

@@ -1,96 +1,116 @@
 //! What the search and the simulator need to know about a policy's surroundings.
 
-use crate::run::Run;
-use crate::{Preset, ScenarioError};
+use crate::context::Context;
+use crate::options::Preset;
+use crate::property::PropertyDef;
+use crate::scenario::ScenarioError;
 use rollgate::Policy;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::hash::Hash;
 
-pub type Snapshot<W> = <<W as World>::Policy as Policy>::Snapshot;
-pub type Decision<W> = <<W as World>::Policy as Policy>::Decision;
-pub type Effect<W> = <<W as World>::Policy as Policy>::Effect;
-
-/// Something that must be true of any policy. No property consults the guard.
-#[derive(Clone, Copy)]
-pub struct Promise {
-    pub name: &'static str,
-    pub meaning: &'static str,
-}
-
-/// One configuration of a policy's world.
-pub trait World: Clone {
+/// A finite model of a policy's controller and of everything that the controller talks to.
+///
+/// A value of the type is one *configuration*, such as "two nodes on a budget of one". From each of its
+/// [`starts`](Self::starts), the search takes every [`step`](Self::steps) that is possible, until it finds no new state.
+///
+/// # What an implementation must ensure
+///
+/// - Every function is pure: the same state and step always give the same result.
+/// - A configuration has few states, a million at most. Cap each counter, in the state and in the
+///   [memory](Self::bound_memory).
+/// - The controller works in *rounds*, and taking [`PROCEED`](Self::PROCEED) again and again always ends one.
+/// - Properties are judged by what happened in the world, never by the guard or by a decision's reason.
+pub trait World: Clone + 'static {
+    /// The policy whose plugins are checked here.
     type Policy: Policy<Snapshot: Hash + Eq, Effect: Hash + Eq>;
+    /// All that changes. A search holds every state, so keep it small.
     type State: Copy + Hash + Eq;
+    /// One thing that can happen.
     type Step: Copy + Eq;
-    /// A scenario's `start`.
+    /// A scenario's `start`. The default is used when a scenario has none.
     type Start: Default + Serialize + DeserializeOwned;
-    /// Whatever the states refer to by number.
-    type Tables: Default;
 
-    const SAFETY: &'static [Promise];
-    const LIVENESS: Promise;
-    /// What it means that liveness is broken.
+    /// Raise it whenever a change to the world or the guard could change a report, since `swap` caches reports.
+    const VERSION: u32;
+    /// The properties that [`take`](Self::take) passes to [`Context::require`].
+    const SAFETY: &'static [PropertyDef];
+    /// The property that from every state, [fair](Self::is_fair) steps can reach a [settled](Self::is_settled) one.
+    const LIVENESS: PropertyDef;
+    /// The description of a finding in which [`LIVENESS`](Self::LIVENESS) is broken.
     const STALL: &'static str;
-    /// The actors, from left to right on a timeline.
+    /// The actors, from left to right on a timeline. One of them is [`PLUGIN_LANE`](crate::PLUGIN_LANE).
     const LANES: &'static [&'static str];
     /// The controller's next step, with no fault.
     const PROCEED: Self::Step;
     /// The scenario's word for proceeding to the end of a round.
     const ROUND: &'static str;
 
+    /// What a preset searches, the cheapest first. [`Preset::Gate`] runs in every swap, and should take a second or two.
     fn configurations(preset: Preset) -> Vec<Self>;
-    /// This configuration's bounds, in one line.
+
+    /// This configuration's bounds, in one line of a report.
     fn bounds(&self) -> String;
+
+    /// The states that a search begins in.
     fn starts(&self) -> Vec<Self::State>;
 
-    /// Every step, the preferred one first: among traces of one length the search finds that one.
+    /// Every step. Of two traces that are equally short, a search reports the one whose steps come first here.
     fn steps(&self) -> Vec<Self::Step>;
+
     /// The step as a scenario writes it.
     fn word(&self, step: Self::Step) -> String;
-    /// None if the step is not possible now.
-    fn take(&self, state: Self::State, step: Self::Step, run: &mut Run<Self>) -> Option<Self::State>;
 
-    /// Whether the step still happens once faults and outside changes stop.
-    fn is_calm(&self, state: &Self::State, step: Self::Step) -> bool;
+    /// The state after the step, or `None` if the step is not possible now.
+    fn take(&self, state: Self::State, step: Self::Step, context: &mut Context<Self::Policy>) -> Option<Self::State>;
+
+    /// Whether the step can be counted on once faults and outside changes stop.
+    fn is_fair(&self, state: &Self::State, step: Self::Step) -> bool;
+
     /// Whether [`LIVENESS`](Self::LIVENESS) asks nothing more of this state.
     fn is_settled(&self, state: &Self::State) -> bool;
-    /// Why liveness asks nothing of this state yet, if that is all that makes it settled.
-    fn is_excused(_: &Self::State) -> Option<&'static str> {
+
+    /// Why there is nothing to judge, if that is all that makes the state settled. A timeline shows it.
+    fn excuse(&self, _state: &Self::State) -> Option<&'static str> {
         None
     }
-    fn is_between_rounds(state: &Self::State) -> bool;
-    /// Whether the step befalls the controller at one point of a round, which a scenario runs up to.
-    fn interrupts(step: Self::Step) -> bool;
 
-    /// The same world with a higher cap on the counter that a plugin may wait by, if there is one.
+    /// Whether the controller's next step begins a round.
+    fn is_between_rounds(state: &Self::State) -> bool;
+
+    /// Whether the step befalls the controller at one point of a round. A scenario runs the round up to that point.
+    fn interrupts(_step: Self::Step) -> bool {
+        false
+    }
+
+    /// Caps the counters in the memory that a call leaves, so that the world stays finite.
+    fn bound_memory(&self, _before: &<Self::Policy as Policy>::Memory, _after: &mut <Self::Policy as Policy>::Memory) {}
+
+    /// The same configuration with a higher cap on a counter that a plugin may wait by. When a plugin stalls, the
+    /// search widens the world until the stall is gone or this gives `None`.
     fn widened(&self) -> Option<Self> {
         None
     }
 
-    fn widest(&self) -> Self {
-        self.widened().map_or_else(|| self.clone(), |wider| wider.widest())
-    }
+    /// The `start` of a scenario that begins in this configuration and state.
+    fn to_start(&self, state: &Self::State) -> Self::Start;
 
-    fn describe_start(&self, state: &Self::State) -> Self::Start;
-    /// A scenario's world, which has every step and no limit on faults.
+    /// A scenario's configuration, which has every step and no limit on faults, and its first state.
+    ///
+    /// # Errors
+    ///
+    /// If `start` describes nothing that the world can hold. The error names the field.
     fn from_start(start: &Self::Start) -> Result<(Self, Self::State), ScenarioError>;
+
     /// The opening line of a trace.
     fn introduce(&self, state: &Self::State) -> String;
 }
 
-/// Evaluates `$body` with `$world` as the world of the named policy. None if it has none.
-macro_rules! in_world_of {
-    ($policy:expr, $world:ident => $body:expr) => {
-        in_world_of!($policy, $world => $body; supersession::Pool, rebaseline::Rollout, revert_gate::Apply)
-    };
-    ($policy:expr, $world:ident => $body:expr; $($module:ident::$type:ident),*) => {
-        match $policy {
-            $(name if name == <<$crate::$module::$type as $crate::world::World>::Policy as rollgate::Policy>::NAME => {
-                type $world = $crate::$module::$type;
-                Some($body)
-            })*
-            _ => None,
-        }
-    };
+/// The configuration with its highest caps.
+pub fn widest<W: World>(world: &W) -> W {
+    let mut widest = world.clone();
+    while let Some(wider) = widest.widened() {
+        widest = wider;
+    }
+    widest
 }

@@ -69,6 +69,7 @@ impl Tunables {
 
 pub struct Context {
     pub catalog: Catalog,
+    pub worlds: rollgate_model::Worlds,
     pub limits: Limits,
     pub out: Output,
 }
@@ -103,7 +104,7 @@ impl Context {
     }
 
     pub fn host(&self, sandbox: Sandbox, store: Store) -> Host {
-        Host::new(self.catalog.clone(), sandbox, store)
+        Host::new(self.catalog.clone(), self.worlds.clone(), sandbox, store)
     }
 
     /// A component, also from a file that holds a core module.

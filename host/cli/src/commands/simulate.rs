@@ -3,7 +3,7 @@ use crate::files;
 use crate::output::verdict;
 use anyhow::{Result, ensure};
 use rollgate::json::{Failure, Kind};
-use rollgate_model::{Scenario, ScenarioError, Timeline};
+use rollgate_model::{Scenario, ScenarioError, Timeline, Worlds};
 use serde_json::json;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -14,7 +14,7 @@ pub struct Simulate {
     /// A component, or the policy's name for the built-in one. Give it twice to compare two
     #[arg(long, value_name = "WASM|POLICY")]
     plugin: Vec<PathBuf>,
-    /// Let every decision through, to show what the guard prevents
+    /// Let every decision through uncorrected, to show what the guard prevents
     #[arg(long)]
     no_guard: bool,
     /// Also write the timelines, side by side, as one self-contained page
@@ -26,14 +26,15 @@ pub struct Simulate {
 
 impl Simulate {
     pub fn run(mut self, context: &Context) -> Result<ExitCode> {
-        let (scenario, sandbox) = (read(&self.scenario)?, context.sandbox()?);
+        let scenario = read(&context.worlds, &self.scenario)?;
+        let sandbox = context.sandbox()?;
         if self.plugin.is_empty() {
             self.plugin.push(scenario.policy.clone().into());
         }
         let mut timelines = Vec::new();
         for path in &self.plugin {
             let plugin = self.tunables.give(context.load_named(&sandbox, path)?)?;
-            let mut timeline = rollgate_model::simulate(&plugin, &scenario, !self.no_guard).map_err(malformed)?;
+            let mut timeline = context.worlds.simulate(&plugin, &scenario, !self.no_guard).map_err(malformed)?;
             if *path != Path::new(&scenario.policy) {
                 timeline.label = path.file_name().unwrap_or_default().to_string_lossy().into();
             }
@@ -51,11 +52,11 @@ impl Simulate {
     }
 }
 
-fn read(path: &Path) -> Result<Scenario> {
+fn read(worlds: &Worlds, path: &Path) -> Result<Scenario> {
     let mut documents = files::documents(Some(path))?;
     let not_one = || Failure::new(Kind::Malformed, "the file must hold one scenario").at("");
     let document = documents.next().ok_or_else(not_one)?.map_err(Failure::from)?;
-    let scenario = Scenario::parse(&document).map_err(malformed)?;
+    let scenario = worlds.parse_scenario(&document).map_err(malformed)?;
     ensure!(documents.next().is_none(), not_one());
     Ok(scenario)
 }

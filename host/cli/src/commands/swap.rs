@@ -10,6 +10,7 @@ use rollgate::json::{AnyPolicy, Failure};
 use rollgate::swap::{Change, Digest, Selector};
 use rollgate_server::service::admission::{self, Admission, Candidate, Passed};
 use rollgate_server::service::changes;
+use rollgate_server::service::model_check::Verification;
 use rollgate_server::store::{Missing, ServerSettings};
 use serde_json::json;
 use std::path::PathBuf;
@@ -85,14 +86,19 @@ impl Swap {
             let outcome = changes::swap(&host.store, &passed, self.shadow, self.from)?;
             (outcome.change != Change::Nothing, outcome.message)
         };
-        let Passed { version, report, model_check, .. } = &*passed;
-        let data = json!({
+        let Passed { version, report, verification, .. } = &*passed;
+        let mut data = json!({
             "admitted": true, "changed": changed, "policy": policy.name, "plugin": digest, "shadow": self.shadow,
             "message": message, "allowed_stalls": version.allowed_stalls,
             "snapshots": report.snapshots, "cases": report.cases, "differences": report.differences,
             "not_compared": report.not_compared, "not_tried": report.not_tried, "servers": servers,
-            "verify": model_check.as_ref().map(|check| json!({"states": check.report.states, "cached": check.cached})),
+            "verify": verification.model_check().map(|check| json!({
+                "states": check.report.states, "cached": check.cached, "corrections": check.report.corrections,
+            })),
         });
+        if let Verification::NoWorld(no_world) = verification {
+            data["no_world"] = json!(no_world);
+        }
         out.either(&data, || {
             let mut lines = vec![format!("{}  {} {digest}", out.paint(Style::Good, "admitted"), policy.name)];
             lines
@@ -126,7 +132,7 @@ fn limits_note(servers: Option<&ServerSettings>) -> Option<String> {
 }
 
 /// What the gate found, a line each.
-fn findings(Passed { report, model_check, .. }: &Passed) -> Vec<String> {
+fn findings(Passed { report, verification, .. }: &Passed) -> Vec<String> {
     let differing: u64 = report.differences.iter().map(|difference| difference.count).sum();
     let mut lines = vec![
         match report.cases {
@@ -142,9 +148,13 @@ fn findings(Passed { report, model_check, .. }: &Passed) -> Vec<String> {
     if report.not_tried > 0 {
         lines.push(format!("{} more were not tried, because the gate's time ran out", report.not_tried));
     }
-    if let Some(check) = model_check {
-        let when = if check.cached { " on an earlier swap" } else { "" };
-        lines.push(format!("verify searched {} states{when}", check.report.states));
+    match verification {
+        Verification::Checked(check) => {
+            let when = if check.cached { " on an earlier swap" } else { "" };
+            lines.push(format!("verify searched {} states{when}", check.report.states));
+            lines.extend(check.report.corrections.iter().map(|id| format!("  the host had to correct it: {id}")));
+        }
+        Verification::NoWorld(no_world) => lines.push(format!("NOT VERIFIED, because {no_world}")),
     }
     lines
 }

@@ -1,7 +1,7 @@
 use super::options::{Context, Tunables};
 use crate::files;
-use crate::output::{note, verdict};
-use anyhow::{Context as _, Result};
+use crate::output::{USAGE, note, verdict};
+use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use indicatif::{ProgressBar, ProgressStyle};
 use rollgate_model::{Options, Preset, Progress};
@@ -14,7 +14,7 @@ pub struct Verify {
     /// A component, or a policy's name for its built-in one
     #[arg(value_name = "WASM|POLICY")]
     plugin: PathBuf,
-    /// Let every decision through, to show what the guard prevents
+    /// Let every decision through uncorrected, to show what the guard prevents
     #[arg(long)]
     no_guard: bool,
     /// How far to search: `gate` is what `swap` runs, and `deep` takes minutes
@@ -42,17 +42,22 @@ impl Verify {
         options.guard = !self.no_guard;
         options.time_limit = self.time_limit.map(Into::into);
 
-        // It draws only if standard error is a terminal.
-        let bar = ProgressBar::no_length()
-            .with_style(ProgressStyle::with_template("{bar:30} {pos}/{len} configurations, {msg} states, {elapsed}")?);
-        let report =
-            rollgate_model::verify(&plugin, &options, |Progress { configuration, configurations, states, .. }| {
-                bar.set_length(configurations as u64);
-                bar.set_position(configuration as u64 - 1);
-                bar.set_message(states.to_string());
-            });
+        let bar = progress_bar()?;
+        let searched = context.worlds.verify(&plugin, &options, |progress| show(&bar, progress));
         bar.finish_and_clear();
-        let report = report.with_context(|| format!("{} has no world to verify it in", plugin.policy().name))?;
+        let report = match searched {
+            Ok(report) => report,
+            Err(no_world) => {
+                if context.out.json {
+                    let data = json!({
+                        "policy": plugin.policy().name, "plugin": plugin.digest(), "passed": false, "no_world": no_world,
+                    });
+                    context.out.either(&data, String::new)?;
+                }
+                note(format!("nothing was verified, because {no_world}"));
+                return Ok(ExitCode::from(USAGE));
+            }
+        };
 
         let mut data = json!(report);
         data["passed"] = report.passed().into();
@@ -64,4 +69,16 @@ impl Verify {
         }
         Ok(verdict(report.passed()))
     }
+}
+
+/// It draws only if standard error is a terminal.
+fn progress_bar() -> Result<ProgressBar> {
+    let style = ProgressStyle::with_template("{bar:30} {pos}/{len} configurations, {msg} states, {elapsed}")?;
+    Ok(ProgressBar::no_length().with_style(style))
+}
+
+fn show(bar: &ProgressBar, progress: Progress) {
+    bar.set_length(progress.configurations as u64);
+    bar.set_position(progress.configuration as u64 - 1);
+    bar.set_message(progress.states.to_string());
 }

@@ -17,7 +17,8 @@ pub fn check(snapshot: &Snapshot, decision: &Decision) -> Result<Vec<Violation>,
     let named: HashSet<_> = decision.delete.iter().collect();
     let (deleted, kept): (Vec<_>, Vec<_>) = snapshot.backups.iter().partition(|backup| named.contains(&backup.id));
     let keep_days = snapshot.settings.keep_days.unwrap_or(7);
-    let newest_restorable = |backups: &[&Backup]| backups.iter().filter(|it| it.restorable).map(|it| it.day).max();
+    let newest_restorable =
+        |backups: &[&Backup]| backups.iter().filter(|backup| backup.restorable).map(|backup| backup.day).max();
 
     let rules = [
         (

@@ -11,7 +11,7 @@ use serde::Serialize;
 pub struct Retention;
 
 /// One step of a call. Any setback abandons the rest.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Effect {
     /// Stop offering the backup for restores. This comes first, so that nobody restores half of one.

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 // The derives expand to paths in these two crates.
 use rollgate::{schemars, wasmtime};
 
-#[derive(Clone, Serialize, Deserialize, JsonSchema, ComponentType, Lower)]
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema, ComponentType, Lower)]
 #[component(record)]
 #[serde(deny_unknown_fields)]
 pub struct Settings {
@@ -19,7 +19,7 @@ pub struct Settings {
     pub custom: Vec<Tunable>,
 }
 
-#[derive(Clone, Serialize, Deserialize, JsonSchema, ComponentType, Lower)]
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema, ComponentType, Lower)]
 #[component(record)]
 #[serde(deny_unknown_fields)]
 pub struct Backup {
@@ -30,7 +30,7 @@ pub struct Backup {
     pub restorable: bool,
 }
 
-#[derive(Clone, Serialize, Deserialize, JsonSchema, ComponentType, Lower)]
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema, ComponentType, Lower)]
 #[component(record)]
 #[serde(deny_unknown_fields)]
 pub struct Snapshot {

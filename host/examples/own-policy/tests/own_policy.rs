@@ -11,17 +11,20 @@ const WEEKLY: &str = "../../../target/plugins/retention-weekly.wasm";
 const BY_AGE: &str = "../../../target/plugins/retention-by-age.wasm";
 
 /// The binary, with a store of its own.
-struct Host(TempDir);
+struct Host {
+    binary: &'static str,
+    folder: TempDir,
+}
 
 impl Host {
     fn new() -> Self {
-        Self(TempDir::new().unwrap())
+        Self { binary: env!("CARGO_BIN_EXE_own-policy"), folder: TempDir::new().unwrap() }
     }
 
     fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_own-policy"));
+        let mut command = Command::new(self.binary);
         command.args(arguments).current_dir(env!("CARGO_MANIFEST_DIR"));
-        command.env("ROLLGATE_STORE", self.0.path().join("store.db"));
+        command.env("ROLLGATE_STORE", self.folder.path().join("store.db"));
         command
     }
 
@@ -83,7 +86,7 @@ fn eval_gives_the_decision_and_its_effects() {
 #[test]
 fn input_is_as_tolerant_and_as_strict_as_for_any_policy() {
     let host = Host::new();
-    let file = host.0.path().join("snapshot.yaml");
+    let file = host.folder.path().join("snapshot.yaml");
     let eval = |yaml: &str, exit_code| {
         std::fs::write(&file, yaml).unwrap();
         host.json(&["eval", "retention", file.to_str().unwrap()], exit_code)
@@ -120,6 +123,7 @@ fn a_running_sidecar_follows_a_swap() {
 
     let swapped = host.json(&["swap", WEEKLY], 0);
     assert_eq!((&swapped["policy"], &swapped["changed"]), (&json!("retention"), &json!(true)));
+    assert!(swapped["verify"]["states"].as_u64().unwrap() > 100, "{swapped}");
     let deadline = Instant::now() + Duration::from_secs(60);
     while decide()["plugin"] != swapped["plugin"] {
         assert!(Instant::now() < deadline, "the server kept the old plugin");
@@ -139,4 +143,40 @@ fn a_plugin_that_breaks_its_guard_is_forbidden_and_kept_out() {
     assert!(refused["refusal"].as_str().unwrap().contains("retention.last_good_is_kept"), "{refused}");
     let answer = host.json(&["apply", "retention", "snapshot.json", "--subject", "orders"], 0);
     assert_eq!(answer["plugin"], rollgate::digest(include_bytes!("../retention.wasm")));
+}
+
+#[test]
+fn the_built_in_passes_in_the_policys_own_world() {
+    let report = Host::new().json(&["verify", "retention"], 0);
+    assert_eq!((&report["policy"], &report["complete"]), (&json!("retention"), &json!(true)));
+    assert!(report["states"].as_u64().unwrap() > 100, "{report}");
+}
+
+#[test]
+#[ignore = "needs target/plugins; run ./dev test"]
+fn the_search_finds_the_harm_that_the_guard_prevents_and_simulate_replays_it() {
+    let host = Host::new();
+    let scenario = host.folder.path().join("scenario.json");
+    let scenario = scenario.to_str().unwrap();
+    let finding = &host.json(&["verify", BY_AGE, "--no-guard", "--save", scenario], 1)["findings"][0];
+    assert_eq!(finding["property"], "a_restore_is_possible");
+    assert_eq!(finding["scenario"]["steps"], json!(["good backup", "prune"]));
+
+    let replay = host.json(&["simulate", scenario, "--plugin", BY_AGE, "--no-guard"], 1);
+    assert_eq!(replay["broken"], json!(["a_restore_is_possible"]));
+    assert_eq!(host.json(&["simulate", scenario], 0)["passed"], true);
+}
+
+#[test]
+#[ignore = "needs target/plugins; run ./dev test"]
+fn without_a_world_verify_and_swap_say_so_whatever_the_store_has_cached() {
+    let host = Host::new();
+    assert_eq!(host.json(&["swap", WEEKLY, "--shadow"], 0)["no_world"], Value::Null);
+
+    let host = Host { binary: env!("CARGO_BIN_EXE_without-world"), ..host };
+    let no_world = json!({"cause": "missing", "policy": "retention"});
+    let answer = host.json(&["verify", "retention"], 2);
+    assert_eq!((&answer["passed"], &answer["no_world"]), (&json!(false), &no_world));
+    let swapped = host.json(&["swap", WEEKLY], 0);
+    assert_eq!((&swapped["verify"], &swapped["no_world"]), (&Value::Null, &no_world));
 }

@@ -1,7 +1,6 @@
 //! Any new state, command and next step, with any verdict on each request.
 
-use super::{Passes, product};
-use crate::revert_gate::Apply;
+use crate::decider::product;
 use rollgate::revert_gate::State::{self, *};
 use rollgate::revert_gate::{Action, Decision, Next, Snapshot, Status, Verdict};
 
@@ -26,7 +25,7 @@ const STATES: [State; 16] = [
 const COMMANDS: [Action; 6] =
     [Action::Stop, Action::Cancel, Action::Start, Action::Cutover, Action::Revert, Action::SkipRevert];
 
-pub fn decisions(snapshot: &Snapshot, passes: Passes<Apply>) -> Vec<Decision> {
+pub fn decisions(snapshot: &Snapshot, passes: &dyn Fn(&Decision) -> bool) -> Vec<Decision> {
     let verdicts = product(snapshot.requests.iter().map(|request| {
         let verdict =
             |status, took_effect| Verdict { action: request.action, status, took_effect, reason: "any".into() };
@@ -40,9 +39,9 @@ pub fn decisions(snapshot: &Snapshot, passes: Passes<Apply>) -> Vec<Decision> {
     for new_state in STATES.map(|state| Some(state).filter(|&state| state != snapshot.state)) {
         for command in [None].into_iter().chain(COMMANDS.map(Some)) {
             for next in [Next::KeepDriving, Next::StandDown, Next::Abort] {
-                (draft.new_state, draft.command, draft.next) = (new_state, command, next);
+                draft = Decision { new_state, command, next, ..draft };
                 if passes(&draft) {
-                    let variants = verdicts.iter().map(|it| Decision { verdicts: it.clone(), ..draft.clone() });
+                    let variants = verdicts.iter().cloned().map(|verdicts| Decision { verdicts, ..draft.clone() });
                     decisions.extend(boldest(variants.filter(passes)));
                 }
             }
@@ -61,8 +60,8 @@ fn boldest(decisions: impl Iterator<Item = Decision>) -> Vec<Decision> {
     };
     let mut kept: Vec<Decision> = Vec::new();
     for decision in decisions {
-        if !kept.iter().any(|it| covers(it, &decision)) {
-            kept.retain(|it| !covers(&decision, it));
+        if !kept.iter().any(|other| covers(other, &decision)) {
+            kept.retain(|other| !covers(&decision, other));
             kept.push(decision);
         }
     }

@@ -1,66 +1,110 @@
-//! One call: decide every compartment from one observation, store, then dispatch.
+//! One call: decide every compartment from one list of nodes, commit, then dispatch.
 
+use super::audit;
+use super::config::Rollout;
 use super::state::{Place, State};
-use super::{CONTROLLER, Rollout, book};
-use crate::plans::Plan;
-use crate::run::Run;
+use super::step::{CONTROLLER, Step};
+use crate::context::Context;
+use crate::effects::EffectsId;
 use rollgate::policy::Ending;
-use rollgate::rebaseline::{Decision, Effect, Outcome};
+use rollgate::rebaseline::{Budget, Decision, Effect, Member, Outcome, Rebaseline, Settings, Snapshot, Status};
 
-impl Rollout {
-    /// None if any compartment goes without a decision, which fails the whole call.
-    pub(super) fn call(&self, before: State, crashes: bool, run: &mut Run<Self>) -> Option<State> {
-        let seen = self.observe(&before);
-        let answers = self.answers(&seen, run);
-        let mut taken = [0; 2];
-        for (i, &compartment) in self.compartments.iter().enumerate() {
-            taken[i] = run.hear(&answers[i], |decision| self.describe(compartment, decision))?;
-        }
-        let answers = || answers.iter().zip(taken).map(|(answers, index)| &answers[index]);
-        let decisions = || answers().filter_map(|answer| answer.decision.as_ref());
-
-        let mut state = before;
-        state.nodes.iter_mut().for_each(|node| node.dispatched = false);
-        let mut stores = 0;
-        for mut plan in answers().map(|answer| answer.plan) {
-            while let Some(effect) = run.plans.current(plan) {
-                match &*effect {
-                    Effect::StoreState { .. } => stores += 1,
-                    Effect::Dispatch { nodes } => {
-                        run.say(CONTROLLER, || format!("stores the state, then dispatches {}", nodes.join(", ")));
-                        nodes.iter().filter_map(|it| self.index_of(it)).for_each(|i| state.nodes[i].dispatched = true);
-                    }
-                }
-                plan = if crashes { Plan::DONE } else { run.plans.after(plan, Ending::Done) };
+/// None if the step would leave out a node that is not there.
+pub fn take(world: &Rollout, before: State, step: Step, context: &mut Context<Rebaseline>) -> Option<State> {
+    // To a call, a node that its list leaves out is outside.
+    let mut listed = before;
+    match step {
+        Step::CallOmitting(index) => {
+            let index = usize::from(index);
+            if before.nodes[index].place == Place::Outside {
+                return None;
             }
+            listed.nodes[index].place = Place::Outside;
+            context.say_fault(CONTROLLER, || format!("gets a list that lacks {}", world.names[index]));
         }
-        if crashes {
-            run.say_fault(CONTROLLER, || "stores the state, then crashes before it dispatches".into());
+        Step::CallListingNobody => {
+            for node in &mut listed.nodes {
+                node.place = Place::Outside;
+            }
+            context.say_fault(CONTROLLER, || "gets an empty list".into());
         }
-        if stores == self.compartments.len() {
-            state.stored = self.commit(&seen, taken, decisions(), &mut run.tables);
-        }
-
-        book::watch(&mut state);
-        for (&compartment, decision) in self.compartments.iter().zip(decisions()) {
-            book::audit(self, &mut state, before.stored, compartment, decision, run);
-        }
-        Some(state)
+        _ => {}
     }
 
-    fn describe(&self, compartment: Place, decision: &Decision) -> String {
-        let outcome = decision.outcome.map(|Outcome { succeeded, failed, passed }| {
-            let verdict = if passed { "passes" } else { "fails" };
-            format!("the batch {verdict} with {succeeded} succeeded and {failed} failed")
-        });
-        let entries: Vec<_> = decision.state.batch.iter().map(|it| format!("{} {}", it.name, it.mark)).collect();
-        let batch = if entries.is_empty() { "no open batch".into() } else { format!("batch: {}", entries.join(", ")) };
-        let parts: Vec<_> =
-            outcome.into_iter().chain([batch]).chain(decision.state.stopped.then(|| "stopped".into())).collect();
-        if self.compartments.len() == 1 {
-            parts.join("; ")
-        } else {
-            format!("in {compartment:?}, {}", parts.join("; "))
+    let Some(mut after) = call(world, listed, step == Step::Crash, context) else { return Some(before) };
+    for (node, really) in after.nodes.iter_mut().zip(before.nodes) {
+        node.place = really.place;
+    }
+    Some(after)
+}
+
+/// None if any compartment goes without a decision, which fails the whole call.
+fn call(world: &Rollout, mut state: State, crashes: bool, context: &mut Context<Rebaseline>) -> Option<State> {
+    let named_snapshot = |&compartment: &Place| {
+        let name = if compartment == Place::A { "A" } else { "B" };
+        (name.to_owned(), snapshot(world, &state, compartment))
+    };
+    let compartments = world.compartments.iter().map(named_snapshot).collect();
+    let answers =
+        context.apply_all(&mut state.memory, compartments, |index, decision| describe(world, index, decision))?;
+
+    for node in &mut state.nodes {
+        node.dispatched = false;
+    }
+    if crashes {
+        context.say_fault(CONTROLLER, || "crashes before it dispatches".into());
+    } else {
+        for answer in &answers {
+            perform(world, &mut state, answer.effects, context);
         }
+    }
+
+    audit::observe(&mut state);
+    for (&compartment, answer) in world.compartments.iter().zip(&answers) {
+        audit::check(world, &mut state, compartment, &answer.decision, context);
+    }
+    Some(state)
+}
+
+fn snapshot(world: &Rollout, state: &State, compartment: Place) -> Snapshot {
+    let members = world.names.iter().zip(&state.nodes).filter(|(_, node)| node.place == compartment);
+    let members =
+        members.map(|(name, node)| Member::new(name, if state.paused { Status::Paused } else { node.status }));
+    let mut snapshot = Snapshot::new(members.collect(), Budget::Count(world.budget));
+    snapshot.settings = Settings {
+        strategy: world.strategy,
+        failure_threshold: Some(world.failure_threshold),
+        safety_limit: Some(world.safety_limit),
+        ..Settings::default()
+    };
+    snapshot
+}
+
+fn perform(world: &Rollout, state: &mut State, mut effects: EffectsId, context: &mut Context<Rebaseline>) {
+    while let Some(effect) = context.next_effect(effects) {
+        if let Effect::Dispatch { nodes } = &*effect {
+            context.say(CONTROLLER, || format!("dispatches {}", nodes.join(", ")));
+            for index in world.nodes_named(nodes).indexes() {
+                state.nodes[index].dispatched = true;
+            }
+        }
+        effects = context.effects_after(effects, Ending::Done);
+    }
+}
+
+fn describe(world: &Rollout, compartment: usize, decision: &Decision) -> String {
+    let mut parts = Vec::new();
+    if let Some(Outcome { succeeded, failed, passed }) = decision.outcome {
+        let result = if passed { "passes" } else { "fails" };
+        parts.push(format!("the batch {result} with {succeeded} succeeded and {failed} failed"));
+    }
+    let entries: Vec<_> = decision.state.batch.iter().map(|entry| format!("{} {}", entry.name, entry.mark)).collect();
+    parts.push(if entries.is_empty() { "no open batch".into() } else { format!("batch: {}", entries.join(", ")) });
+    if decision.state.stopped {
+        parts.push("stopped".into());
+    }
+    match world.compartments {
+        [_] => parts.join("; "),
+        several => format!("in {:?}, {}", several[compartment], parts.join("; ")),
     }
 }

@@ -1,21 +1,21 @@
 //! The nodes, what the controller has stored, and what the checker has seen.
 
-use super::book::{Book, Seen};
-use super::records::Stored;
+use crate::memories::MemoryId;
 use rollgate::rebaseline::Status;
 use serde::{Deserialize, Serialize};
+use std::hash::{Hash, Hasher};
 
 /// A search has two or three. The rest are for scenarios.
 pub const MAX_NODES: usize = 6;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct State {
     /// Those without a name stay outside, and complete.
     pub nodes: [Node; MAX_NODES],
     pub paused: bool,
-    pub stored: Stored,
-    /// By compartment.
-    pub books: [Book; 2],
+    pub memory: MemoryId,
+    /// Of compartments A and B.
+    pub scorecards: [Scorecard; 2],
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,6 +25,8 @@ pub struct Node {
     /// The latest call told it to start, and it has not yet.
     pub dispatched: bool,
     pub seen: Seen,
+    /// It went missing while it was unfinished in a batch, and no call has seen its status since.
+    pub awaited: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -35,22 +37,43 @@ pub enum Place {
     Outside,
 }
 
-impl Node {
-    pub const fn new(place: Place, status: Status) -> Self {
-        Self { place, status, dispatched: false, seen: Seen::Never }
-    }
-
-    pub fn is_finished(&self) -> bool {
-        matches!(self.status, Status::Complete | Status::Erroring)
-    }
+/// How the last unpaused call saw a node.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Seen {
+    /// Or it has gone missing since, and is not awaited.
+    Never,
+    Unfinished,
+    Complete,
+    Erroring,
+    /// Running again after a failure, and watched by every call since in this one compartment.
+    RetryingInA,
+    RetryingInB,
 }
+
+/// The checker's own account of one compartment. Its results come from what the nodes did, never from a
+/// plugin's marks or the guard's ledger.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Scorecard {
+    /// Results that a call could see, and that no outcome has scored yet.
+    pub succeeded: NodeSet,
+    pub failed: NodeSet,
+    /// Who is in the open batch, as of the latest decision.
+    pub batch: NodeSet,
+    /// Batches in a row that really had a failure.
+    pub failed_batches: u8,
+    pub stopped: bool,
+}
+
+/// Nodes by their indexes, one bit each.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct NodeSet(u8);
 
 impl State {
     pub const EMPTY: Self = Self {
         nodes: [Node::new(Place::Outside, Status::Complete); MAX_NODES],
         paused: false,
-        stored: Stored::NOTHING,
-        books: [Book::EMPTY; 2],
+        memory: MemoryId::NEW,
+        scorecards: [Scorecard::EMPTY; 2],
     };
 
     pub fn with(mut self, index: usize, node: Node) -> Self {
@@ -61,13 +84,82 @@ impl State {
     pub fn members(&self, compartment: Place) -> impl Iterator<Item = &Node> {
         self.nodes.iter().filter(move |node| node.place == compartment)
     }
+
+    pub fn count(&self, compartment: Place, status: Status) -> usize {
+        self.members(compartment).filter(|node| node.status == status).count()
+    }
+
+    pub fn has_no_member(&self) -> bool {
+        self.nodes.iter().all(|node| node.place == Place::Outside)
+    }
 }
 
-impl std::hash::Hash for State {
-    /// The search spends most of its time here, and a derived hash takes every field as a word of its own.
-    fn hash<H: std::hash::Hasher>(&self, hasher: &mut H) {
-        let byte = |it: &Node| it.place as u64 | (it.status as u64) << 2 | (it.seen as u64) << 5;
-        let nodes = self.nodes.iter().fold(0, |word, it| word << 9 | byte(it) << 1 | u64::from(it.dispatched));
-        (nodes << 1 | u64::from(self.paused), self.stored, self.books).hash(hasher);
+impl Node {
+    pub const fn new(place: Place, status: Status) -> Self {
+        Self { place, status, dispatched: false, seen: Seen::Never, awaited: false }
+    }
+
+    pub fn is_finished(&self) -> bool {
+        matches!(self.status, Status::Complete | Status::Erroring)
+    }
+}
+
+impl Hash for Node {
+    /// As one word. The search hashes every state that it reaches, and a derived hash takes a word for each field.
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        let flags = u8::from(self.dispatched) | u8::from(self.awaited) << 1;
+        hasher.write_u32(u32::from_le_bytes([self.place as u8, self.status as u8, self.seen as u8, flags]));
+    }
+}
+
+impl Scorecard {
+    const EMPTY: Self = Self {
+        succeeded: NodeSet::EMPTY,
+        failed: NodeSet::EMPTY,
+        batch: NodeSet::EMPTY,
+        failed_batches: 0,
+        stopped: false,
+    };
+
+    pub fn has_result_of(&self, index: usize) -> bool {
+        self.succeeded.contains(index) || self.failed.contains(index)
+    }
+}
+
+impl NodeSet {
+    pub const EMPTY: Self = Self(0);
+
+    pub fn contains(self, index: usize) -> bool {
+        self.0 & 1 << index != 0
+    }
+
+    pub fn set(&mut self, index: usize, is_in: bool) {
+        self.0 = self.0 & !(1 << index) | u8::from(is_in) << index;
+    }
+
+    pub fn within(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
+
+    pub fn without(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
+    }
+
+    pub fn len(self) -> u32 {
+        self.0.count_ones()
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    pub fn indexes(self) -> impl Iterator<Item = usize> {
+        (0..MAX_NODES).filter(move |&index| self.contains(index))
+    }
+}
+
+impl FromIterator<usize> for NodeSet {
+    fn from_iter<I: IntoIterator<Item = usize>>(indexes: I) -> Self {
+        Self(indexes.into_iter().fold(0, |bits, index| bits | 1 << index))
     }
 }

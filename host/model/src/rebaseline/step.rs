@@ -1,17 +1,25 @@
 //! What can happen in a rollout, and what a scenario calls it.
 
-use super::Rollout;
+use super::config::{Events, Rollout};
 use super::state::{Node, Place};
 use rollgate::rebaseline::Status::{Blocked, Complete, Erroring, InProgress, Waiting};
-use std::fmt;
+
+pub const OPERATOR: &str = "operator";
+pub const NODES: &str = "nodes";
+pub const CONTROLLER: &str = "controller";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Step {
     Call,
-    /// A call that gets no further than its first effect.
+    /// A call whose list lacks the node of this index, as a stale cache does.
+    CallOmitting(u8),
+    /// A call whose list failed.
+    CallListingNobody,
+    /// A call that is committed, and whose dispatch is lost.
     Crash,
     Pause,
     Resume,
+    /// A change to the node of this index.
     Node(u8, Change),
 }
 
@@ -27,39 +35,34 @@ pub enum Change {
     Move(Place),
 }
 
-/// Which steps a configuration has. Each has those of the one before.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub enum Events {
-    Churn,
-    Retries,
-    All,
-}
-
-impl fmt::Display for Events {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(match self {
-            Self::Churn => "work and churn",
-            Self::Retries => "work, churn and retries",
-            Self::All => "every step",
+impl Change {
+    /// None if it cannot happen to the node now.
+    pub fn applied_to(self, node: Node) -> Option<Node> {
+        Some(match (self, node.status) {
+            (Self::Move(place), _) if place != node.place => Node { place, ..node },
+            (Self::Start, Waiting) if node.dispatched => Node { status: InProgress, dispatched: false, ..node },
+            (Self::Complete, InProgress) => Node { status: Complete, ..node },
+            (Self::Fail, InProgress) => Node { status: Erroring, ..node },
+            (Self::Retry, Erroring) => Node { status: InProgress, ..node },
+            (Self::Block, Waiting) => Node { status: Blocked, ..node },
+            (Self::Idle, InProgress) | (Self::Unblock, Blocked) => Node { status: Waiting, ..node },
+            _ => return None,
         })
     }
-}
 
-impl Change {
-    pub fn applied_to(self, node: Node) -> Option<Node> {
-        let status = match (self, node.status) {
-            (Self::Move(place), _) => return (place != node.place).then_some(Node { place, ..node }),
-            (Self::Start, Waiting) if node.dispatched => {
-                return Some(Node { status: InProgress, dispatched: false, ..node });
-            }
-            (Self::Complete, InProgress) => Complete,
-            (Self::Fail, InProgress) => Erroring,
-            (Self::Retry, Erroring) => InProgress,
-            (Self::Block, Waiting) => Blocked,
-            (Self::Idle, InProgress) | (Self::Unblock, Blocked) => Waiting,
-            _ => return None,
-        };
-        Some(Node { status, ..node })
+    fn word(self) -> &'static str {
+        match self {
+            Self::Start => "starts",
+            Self::Complete => "completes",
+            Self::Fail => "fails",
+            Self::Idle => "goes idle",
+            Self::Retry => "retries",
+            Self::Block => "is blocked",
+            Self::Unblock => "is unblocked",
+            Self::Move(Place::A) => "joins A",
+            Self::Move(Place::B) => "joins B",
+            Self::Move(Place::Outside) => "leaves",
+        }
     }
 }
 
@@ -74,31 +77,24 @@ pub fn all(world: &Rollout) -> Vec<Step> {
         changes.extend([Change::Idle, Change::Block, Change::Unblock]);
         steps.extend([Step::Crash, Step::Pause, Step::Resume]);
     }
+    let indexes = 0..world.names.len() as u8;
     for change in changes {
-        steps.extend((0..world.names.len() as u8).map(|index| Step::Node(index, change)));
+        steps.extend(indexes.clone().map(|index| Step::Node(index, change)));
     }
+    steps.extend(indexes.map(Step::CallOmitting));
+    steps.push(Step::CallListingNobody);
     steps
 }
 
 pub fn word(world: &Rollout, step: Step) -> String {
-    let (index, change) = match step {
-        Step::Call => return "call".into(),
-        Step::Crash => return "crash".into(),
-        Step::Pause => return "pause".into(),
-        Step::Resume => return "resume".into(),
-        Step::Node(index, change) => (index, change),
-    };
-    let does = match change {
-        Change::Start => "starts",
-        Change::Complete => "completes",
-        Change::Fail => "fails",
-        Change::Idle => "goes idle",
-        Change::Retry => "retries",
-        Change::Block => "is blocked",
-        Change::Unblock => "is unblocked",
-        Change::Move(Place::A) => "joins A",
-        Change::Move(Place::B) => "joins B",
-        Change::Move(Place::Outside) => "leaves",
-    };
-    format!("{} {does}", world.names[usize::from(index)])
+    let name = |index: u8| &world.names[usize::from(index)];
+    match step {
+        Step::Call => "call".into(),
+        Step::CallOmitting(index) => format!("call omits {}", name(index)),
+        Step::CallListingNobody => "call lists nobody".into(),
+        Step::Crash => "crash".into(),
+        Step::Pause => "pause".into(),
+        Step::Resume => "resume".into(),
+        Step::Node(index, change) => format!("{} {}", name(index), change.word()),
+    }
 }

@@ -1,153 +1,190 @@
 //! The drive's round: claim, poll, decide, then the library's effects one at a time.
 
+use super::config::SchemaChange;
+use super::properties;
 use super::requests::LONG_AGO;
 use super::state::{Stage, State};
-use super::step::Step;
-use super::{Apply, DRIVE, ENGINE, properties};
-use crate::plans::Plan;
-use crate::run::Run;
+use super::step::{DRIVE, ENGINE, Step};
+use crate::context::Context;
+use crate::effects::EffectsId;
 use rollgate::policy::Ending;
 use rollgate::revert_gate::{
-    self as contract, Action, Answer, Decision, Drive, Effect, Mode, Next, Phase, ReplyTo, Settings, Snapshot, Window,
+    Action, Answer, Decision, Drive, Effect, Mode, Next, Phase, ReplyTo, RevertGate, Scope, Settings, Snapshot,
+    State as Stored, Window,
 };
 
-impl Apply {
-    /// The drive's next step, as it is or as `step` makes it. None if that does not befall it.
-    pub(super) fn drive(&self, state: &mut State, step: Step, run: &mut Run<Self>) -> Option<()> {
-        let phase = state.engine.phase;
-        state.stage = match (state.stage, step) {
-            (Stage::Away, Step::Proceed) if state.is_claimable() => {
-                run.say(DRIVE, || "a new drive claims the apply".into());
-                Stage::FirstPoll
-            }
-            (Stage::Away, _) => return None,
-            (_, Step::Crash) => {
-                run.say_fault(DRIVE, || "crashes".into());
-                state.lose_drive();
+/// The drive's next step, as it is or as `step` makes it. None if that does not befall it.
+pub fn take(world: &SchemaChange, state: &mut State, step: Step, context: &mut Context<RevertGate>) -> Option<()> {
+    state.stage = match (state.stage, step) {
+        (Stage::Away, Step::Proceed) if state.is_claimable() => {
+            context.say(DRIVE, || "a new drive claims the apply".into());
+            Stage::FirstPoll
+        }
+        (Stage::Away, _) => return None,
+        (_, Step::Crash) => {
+            context.say_fault(DRIVE, || "crashes".into());
+            state.lose_drive();
+            Stage::Away
+        }
+        (Stage::FirstPoll | Stage::Poll, _) => poll(world, state, step, context)?,
+        (Stage::Decide(polled), Step::Proceed) => decide(world, state, polled, context),
+        (Stage::Decide(_), _) => return None,
+        (Stage::Perform { effects, parks }, _) => {
+            let effect = context.next_effect(effects)?;
+            let ending = perform(world, state, &effect, step, context)?;
+            if state.stage == Stage::Away {
                 Stage::Away
+            } else {
+                performing(context.effects_after(effects, ending), parks)
             }
-            (Stage::FirstPoll | Stage::Poll, Step::Proceed) => {
-                // A sequential controller records its task's progress itself.
-                let restarted = state.task == contract::State::Pending && phase != Phase::Stopped;
-                if self.mode == Mode::Sequential && restarted {
-                    state.task = contract::State::Running;
-                }
-                Stage::Decide(Some(phase))
-            }
-            (Stage::FirstPoll | Stage::Poll, Step::PollFails) => {
-                run.say_fault(ENGINE, || "does not answer the poll".into());
-                Stage::Decide(None)
-            }
-            (Stage::FirstPoll | Stage::Poll, Step::PollMarksTask) => {
-                (phase == Phase::RevertWindow && !state.task.is_final() && !state.task.is_revert_phase())
-                    .then_some(())?;
-                run.say(DRIVE, || "stores revert_window on the task alone".into());
-                state.task = contract::State::RevertWindow;
-                Stage::Decide(Some(phase))
-            }
-            (Stage::Decide(polled), Step::Proceed) => self.decide(state, polled, run),
-            (Stage::Apply(plan), _) => {
-                let ending = self.perform(state, &*run.plans.current(plan)?, step, run)?;
-                if state.stage == Stage::Away { Stage::Away } else { applying(run.plans.after(plan, ending)) }
-            }
-            _ => return None,
-        };
-        Some(())
-    }
-
-    fn decide(&self, state: &State, polled: Option<Phase>, run: &mut Run<Self>) -> Stage {
-        let shown = [Some(state.stored), Some(state.task), polled.and_then(Phase::as_state)];
-        let window = shown.iter().flatten().any(|it| it.is_revert_phase()).then(|| Window {
-            age_seconds: if state.window_expired { LONG_AGO } else { 0 },
-            reply: state.requests.window_reply(),
-        });
-        let answers = run.answers(Snapshot {
-            state: state.stored,
-            tasks: vec![state.task],
-            drive: Drive { mode: self.mode, claim: state.claim, scope: self.scope },
-            engine: polled,
-            window,
-            requests: state.requests.list().collect(),
-            settings: Settings::default(),
-        });
-        let Some(answer) = run.hear(&answers, |it| describe(polled, it)).map(|index| &answers[index]) else {
-            return Stage::Poll;
-        };
-        answer.decision.iter().for_each(|decision| properties::check_verdicts(state, polled, decision, run));
-        applying(answer.plan)
-    }
-
-    fn perform(&self, state: &mut State, effect: &Effect, step: Step, run: &mut Run<Self>) -> Option<Ending> {
-        match (effect, step) {
-            (Effect::Store { .. }, Step::WriteFails) => {
-                run.say_fault(DRIVE, || "its write fails".into());
-                return Some(Ending::Failed);
-            }
-            // Only the drive writes the apply and its task, so the rows are still those that it read.
-            (Effect::Store { new_state, task_changes, resolved, .. }, Step::Proceed) => {
-                if let Some(new_state) = *new_state {
-                    run.say(DRIVE, || format!("stores {new_state}"));
-                    state.stored = new_state;
-                }
-                task_changes.iter().for_each(|change| state.task = change.to);
-                for verdict in resolved {
-                    run.say(DRIVE, || format!("marks the {} {}", verdict.action, verdict.status));
-                    state.requests.resolve(verdict.action);
-                }
-            }
-            (&Effect::Send { command, reply_to }, _) => return self.send(state, command, reply_to, step, run),
-            (Effect::StandDown, Step::Proceed) => {
-                run.say(DRIVE, || "stands down".into());
-                properties::check_departure(state, run);
-                state.lose_drive();
-            }
-            (Effect::Abort, Step::Proceed) => {
-                run.say(DRIVE, || "aborts".into());
-                state.lose_drive();
-            }
-            _ => return None,
         }
-        Some(Ending::Done)
-    }
+    };
+    Some(())
+}
 
-    fn send(&self, state: &mut State, command: Action, to: ReplyTo, step: Step, run: &mut Run<Self>) -> Option<Ending> {
-        let obeying = self.command_engine(state.engine, command);
-        let may_refuse =
-            matches!(command, Action::Start | Action::Revert) && obeying.is_some_and(|it| it != state.engine);
-        let (engine, answer) = match step {
-            Step::Proceed if obeying.is_some() => (obeying, Answer::Accepted),
-            Step::Proceed => (None, Answer::Refused),
-            Step::EngineRefuses if may_refuse => (None, Answer::Refused),
-            Step::CommandLost => (None, Answer::Unanswered),
-            Step::ReplyLost => (obeying, Answer::Unanswered),
-            _ => return None,
-        };
-        match answer {
-            Answer::Accepted => run.say(ENGINE, || format!("accepts the {command}")),
-            Answer::Refused => run.say(ENGINE, || format!("refuses the {command}")),
-            _ if step == Step::CommandLost => run.say_fault(ENGINE, || format!("never gets the {command}")),
-            _ => run.say_fault(ENGINE, || format!("gets the {command}, but the reply is lost")),
+fn poll(world: &SchemaChange, state: &mut State, step: Step, context: &mut Context<RevertGate>) -> Option<Stage> {
+    let phase = state.engine.phase;
+    let task = state.current_task()?;
+    match step {
+        Step::Proceed => {
+            // A sequential controller records each task's progress itself.
+            let has_begun = !matches!(phase, Phase::Stopped | Phase::Idle);
+            if world.mode == Mode::Sequential && *task == Stored::Pending && has_begun {
+                *task = Stored::Running;
+            }
         }
-        properties::check_command(command, state.requests.answer(command, to), run);
-        state.engine = engine.unwrap_or(state.engine);
-        state.requests.hear(command, to, answer);
-        Some(match answer {
-            Answer::Accepted => Ending::Done,
-            Answer::Refused => Ending::Rejected,
-            Answer::Unanswered => Ending::Failed,
-        })
+        Step::PollMarksTask if phase == Phase::RevertWindow && !task.is_final() && !task.is_revert_phase() => {
+            context.say(DRIVE, || "stores revert_window on the task alone".into());
+            *task = Stored::RevertWindow;
+        }
+        Step::PollFails => {
+            context.say_fault(ENGINE, || "does not answer the poll".into());
+            return Some(Stage::Decide(None));
+        }
+        _ => return None,
+    }
+    Some(Stage::Decide(Some(phase)))
+}
+
+fn decide(world: &SchemaChange, state: &mut State, polled: Option<Phase>, context: &mut Context<RevertGate>) -> Stage {
+    let snapshot = snapshot(world, state, polled);
+    let Some(answer) = context.apply(&mut state.memory, snapshot, |decision| describe(polled, decision)) else {
+        return Stage::Poll;
+    };
+    let decision = &answer.decision;
+    properties::check_verdicts(state, polled, decision, context);
+    let parks = decision.next == Next::StandDown
+        && decision.command.is_none()
+        && world.scope == Scope::OperationOnly
+        && polled == Some(Phase::WaitingForCutover);
+    performing(answer.effects, parks)
+}
+
+fn snapshot(world: &SchemaChange, state: &State, polled: Option<Phase>) -> Snapshot {
+    let polled_revert_phase = polled.and_then(Phase::as_state).is_some_and(Stored::is_revert_phase);
+    let window =
+        Window { age_seconds: if state.window_expired { LONG_AGO } else { 0 }, reply: state.requests.window_reply() };
+    Snapshot {
+        state: state.stored,
+        tasks: state.tasks().collect(),
+        drive: Drive { mode: world.mode, claim: state.claim, scope: world.scope },
+        engine: polled,
+        window: (polled_revert_phase || state.storage_shows_revert_phase()).then_some(window),
+        requests: state.requests.list().collect(),
+        settings: Settings::default(),
     }
 }
 
-fn applying(plan: Plan) -> Stage {
-    if plan == Plan::DONE { Stage::Poll } else { Stage::Apply(plan) }
+fn performing(effects: EffectsId, parks: bool) -> Stage {
+    if effects == EffectsId::NONE { Stage::Poll } else { Stage::Perform { effects, parks } }
+}
+
+/// None if `step` is a fault that does not befall this effect.
+fn perform(
+    world: &SchemaChange,
+    state: &mut State,
+    effect: &Effect,
+    step: Step,
+    context: &mut Context<RevertGate>,
+) -> Option<Ending> {
+    match (effect, step) {
+        (Effect::Store { .. }, Step::WriteFails) => {
+            context.say_fault(DRIVE, || "its write fails".into());
+            return Some(Ending::Failed);
+        }
+        (Effect::Store { new_state, task_changes, resolved, .. }, Step::Proceed) => {
+            if let Some(new_state) = *new_state {
+                context.say(DRIVE, || format!("stores {new_state}"));
+                properties::check_tasks(world, state, new_state, task_changes, context);
+                state.stored = new_state;
+            }
+            for change in task_changes {
+                state.tasks[change.index] = Some(change.to);
+            }
+            for verdict in resolved {
+                context.say(DRIVE, || format!("marks the {} {}", verdict.action, verdict.status));
+                state.requests.resolve(verdict.action);
+            }
+        }
+        (&Effect::Send { command, reply_to }, _) => return send(world, state, command, reply_to, step, context),
+        (Effect::StandDown, Step::Proceed) => {
+            context.say(DRIVE, || "stands down".into());
+            properties::check_departure(state, context);
+            state.lose_drive();
+        }
+        (Effect::Abort, Step::Proceed) => {
+            context.say(DRIVE, || "aborts".into());
+            state.lose_drive();
+        }
+        _ => return None,
+    }
+    Some(Ending::Done)
+}
+
+fn send(
+    world: &SchemaChange,
+    state: &mut State,
+    command: Action,
+    reply_to: ReplyTo,
+    step: Step,
+    context: &mut Context<RevertGate>,
+) -> Option<Ending> {
+    let obeying = state.engine.commanded(world, command);
+    let would_move = obeying.is_some_and(|engine| engine != state.engine);
+    let may_refuse = would_move && matches!(command, Action::Start | Action::Revert);
+    let (engine, answer) = match step {
+        Step::Proceed if obeying.is_some() => (obeying, Answer::Accepted),
+        Step::Proceed => (None, Answer::Refused),
+        Step::EngineRefuses if may_refuse => (None, Answer::Refused),
+        Step::CommandLost => (None, Answer::Unanswered),
+        Step::ReplyLost => (obeying, Answer::Unanswered),
+        _ => return None,
+    };
+    match answer {
+        Answer::Accepted => context.say(ENGINE, || format!("accepts the {command}")),
+        Answer::Refused => context.say(ENGINE, || format!("refuses the {command}")),
+        _ if step == Step::CommandLost => context.say_fault(ENGINE, || format!("never gets the {command}")),
+        _ => context.say_fault(ENGINE, || format!("gets the {command}, but the reply is lost")),
+    }
+    properties::check_command(state, command, reply_to, context);
+    state.engine = engine.unwrap_or(state.engine);
+    state.requests.hear(command, reply_to, answer);
+    Some(match answer {
+        Answer::Accepted => Ending::Done,
+        Answer::Refused => Ending::Rejected,
+        Answer::Unanswered => Ending::Failed,
+    })
 }
 
 fn describe(polled: Option<Phase>, decision: &Decision) -> String {
     let mut parts = vec![polled.map_or("sees no phase".into(), |phase| format!("sees {phase}"))];
-    parts.extend(decision.verdicts.iter().map(|it| format!("{} is {} ({})", it.action, it.status, it.reason)));
+    for verdict in &decision.verdicts {
+        parts.push(format!("{} is {} ({})", verdict.action, verdict.status, verdict.reason));
+    }
     parts.extend(decision.new_state.map(|state| format!("store {state}")));
     parts.extend(decision.command.map(|command| format!("send {command}")));
-    parts.extend((decision.next != Next::KeepDriving).then(|| decision.next.to_string()));
+    if decision.next != Next::KeepDriving {
+        parts.push(decision.next.to_string());
+    }
     parts.join("; ")
 }

@@ -1,7 +1,6 @@
 //! The schema engine: how it moves by itself, and how it takes commands.
 
-use super::Apply;
-use super::step::Step;
+use super::config::SchemaChange;
 use rollgate::revert_gate::Action;
 use rollgate::revert_gate::Phase::{self, *};
 
@@ -23,8 +22,56 @@ impl Engine {
         self.phase == RevertWindow && !self.skipping
     }
 
-    pub fn is_halted_or_finished(&self) -> bool {
-        matches!(self.phase, Stopped | Cancelled | Completed | Failed | Reverted)
+    /// Whether it runs nothing, and holds no window.
+    pub fn is_at_rest(&self) -> bool {
+        matches!(self.phase, Idle | Stopped | Cancelled | Completed | Failed | Reverted)
+    }
+
+    /// Its next phase, if it gets there without a command.
+    pub fn advanced(self, world: &SchemaChange) -> Option<Self> {
+        Some(match self.phase {
+            Running => Self { phase: WaitingForCutover, ..self },
+            WaitingForCutover if !world.defers_cutover => Self { phase: CuttingOver, ..self },
+            CuttingOver if world.has_window => Self::at(RevertWindow),
+            CuttingOver | RevertWindow => Self::at(Completed),
+            Reverting => Self::at(Reverted),
+            _ => return None,
+        })
+    }
+
+    pub fn halted(self) -> Option<Self> {
+        self.halting.map(Self::at)
+    }
+
+    pub fn failed(self) -> Option<Self> {
+        (self.phase == Running).then_some(Self::at(Failed))
+    }
+
+    pub fn without_work(self) -> Option<Self> {
+        (self.phase == Stopped || !self.is_at_rest()).then_some(Self::at(Idle))
+    }
+
+    /// None if it refuses. A command that is already satisfied is accepted, and changes nothing.
+    pub fn commanded(self, world: &SchemaChange, command: Action) -> Option<Self> {
+        let phase = self.phase;
+        Some(match (command, phase) {
+            (Action::Stop, _) if is_under_way(phase) && world.can_pause => {
+                Self { halting: self.halting.or(Some(Stopped)), ..self }
+            }
+            (Action::Cancel, _) if is_under_way(phase) || phase == Stopped => Self { halting: Some(Cancelled), ..self },
+            (Action::Start, Stopped | Idle) if self.halting.is_none() => Self::at(Running),
+            (Action::Cutover, WaitingForCutover) => Self { phase: CuttingOver, ..self },
+            (Action::Revert, _) if self.holds_window_open() => Self::at(Reverting),
+            (Action::SkipRevert, RevertWindow) => Self { skipping: true, ..self },
+
+            (Action::Stop, Stopped | Idle) | (Action::Cancel, Cancelled | Idle) | (Action::Cutover, CuttingOver) => {
+                self
+            }
+            (Action::Revert, Reverting | Reverted) | (Action::SkipRevert, Completed) => self,
+            (Action::Start, _) if is_under_way(phase) => self,
+            (Action::Start | Action::Cutover, _) if has_cut_over(phase) => self,
+            _ => return None,
+        })
     }
 }
 
@@ -34,42 +81,4 @@ pub fn is_under_way(phase: Phase) -> bool {
 
 pub fn has_cut_over(phase: Phase) -> bool {
     matches!(phase, RevertWindow | Reverting | Reverted | Completed)
-}
-
-impl Apply {
-    pub(super) fn move_engine(&self, engine: Engine, step: Step) -> Option<Engine> {
-        Some(match (step, engine.phase) {
-            (Step::EngineHalts, _) => Engine::at(engine.halting?),
-            (Step::EngineFails, Running) => Engine::at(Failed),
-            (Step::EngineAdvances, Running) => Engine { phase: WaitingForCutover, ..engine },
-            (Step::EngineAdvances, WaitingForCutover) => Engine { phase: CuttingOver, ..engine },
-            (Step::EngineAdvances, CuttingOver) if self.has_window => Engine::at(RevertWindow),
-            (Step::EngineAdvances, CuttingOver | RevertWindow) => Engine::at(Completed),
-            (Step::EngineAdvances, Reverting) => Engine::at(Reverted),
-            _ => return None,
-        })
-    }
-
-    /// None if it refuses. A command that is already satisfied is accepted, and changes nothing.
-    pub(super) fn command_engine(&self, engine: Engine, command: Action) -> Option<Engine> {
-        let phase = engine.phase;
-        Some(match (command, phase) {
-            (Action::Stop, _) if is_under_way(phase) && self.can_pause => {
-                Engine { halting: engine.halting.or(Some(Stopped)), ..engine }
-            }
-            (Action::Cancel, _) if is_under_way(phase) || phase == Stopped => {
-                Engine { halting: Some(Cancelled), ..engine }
-            }
-            (Action::Start, Stopped) if engine.halting.is_none() => Engine::at(Running),
-            (Action::Cutover, WaitingForCutover) => Engine { phase: CuttingOver, ..engine },
-            (Action::Revert, _) if engine.holds_window_open() => Engine::at(Reverting),
-            (Action::SkipRevert, RevertWindow) => Engine { skipping: true, ..engine },
-
-            (Action::Stop, Stopped) | (Action::Cancel, Cancelled) | (Action::Cutover, CuttingOver) => engine,
-            (Action::Revert, Reverting | Reverted) | (Action::SkipRevert, Completed) => engine,
-            (Action::Start, _) if is_under_way(phase) => engine,
-            (Action::Start | Action::Cutover, _) if has_cut_over(phase) => engine,
-            _ => return None,
-        })
-    }
 }

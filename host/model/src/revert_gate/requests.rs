@@ -1,15 +1,23 @@
 //! The operator's pending requests, and the replies that the drive has heard.
 
-use rollgate::revert_gate::{Action, Answer, Reply, ReplyTo, Request, State};
+use rollgate::revert_gate::{Action, Answer, Reply, ReplyTo, Request, State as Stored};
+use std::hash::{Hash, Hasher};
 
 /// The age of an old reply or an expired window: 30 days, so that a patient policy also sees it as past.
 pub const LONG_AGO: u32 = 30 * 24 * 60 * 60;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Requests {
-    /// Oldest first, with the gaps last.
-    pending: [Option<(Action, Option<Heard>)>; 6],
+    /// Oldest first, with the gaps last. There are six actions.
+    pending: [Option<Pending>; 6],
+    /// The reply to a skip that was sent because the window ran out.
     window: Option<Heard>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Pending {
+    action: Action,
+    heard: Option<Heard>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -18,8 +26,10 @@ struct Heard {
     is_old: bool,
 }
 
-fn reply(heard: Option<Heard>) -> Option<Reply> {
-    heard.map(|Heard { answer, is_old }| Reply { answer, age_seconds: if is_old { LONG_AGO } else { 0 } })
+impl Heard {
+    fn reply(self) -> Reply {
+        Reply { answer: self.answer, age_seconds: if self.is_old { LONG_AGO } else { 0 } }
+    }
 }
 
 impl Requests {
@@ -30,22 +40,22 @@ impl Requests {
     }
 
     pub fn list(&self) -> impl Iterator<Item = Request> {
-        self.pending.iter().flatten().map(|&(action, heard)| Request { action, reply: reply(heard) })
+        let request = |pending: &Pending| Request { action: pending.action, reply: pending.heard.map(Heard::reply) };
+        self.pending.iter().flatten().map(request)
     }
 
     pub fn window_reply(&self) -> Option<Reply> {
-        reply(self.window)
+        self.window.map(Heard::reply)
     }
 
-    fn position(&self, action: Action) -> Option<usize> {
-        self.list().position(|request| request.action == action)
-    }
-
-    /// None if it is pending already.
-    pub fn issue(&mut self, action: Action) -> Option<()> {
-        self.position(action).is_none().then_some(())?;
-        *self.pending.iter_mut().find(|slot| slot.is_none())? = Some((action, None));
-        Some(())
+    /// With one more request. None if it is pending already.
+    pub fn with(mut self, action: Action) -> Option<Self> {
+        if self.position(action).is_some() {
+            return None;
+        }
+        let gap = self.pending.iter_mut().find(|slot| slot.is_none())?;
+        *gap = Some(Pending { action, heard: None });
+        Some(self)
     }
 
     pub fn resolve(&mut self, action: Action) {
@@ -57,24 +67,34 @@ impl Requests {
 
     /// Over stopped work only a cancel goes on waiting, and a start that no later stop overrules.
     /// None if there is nothing to resolve.
-    pub fn resolve_as_owner(&mut self, stored: State) -> Option<()> {
-        let before = *self;
-        for Request { action, .. } in before.list() {
+    pub fn resolved_by_owner(self, stored: Stored) -> Option<Self> {
+        let mut left = self;
+        for Pending { action, .. } in self.pending.into_iter().flatten() {
             let waits = action == Action::Cancel
-                || action == Action::Start && before.position(Action::Stop) < before.position(Action::Start);
-            if stored.is_final() || stored == State::Stopped && !waits {
-                self.resolve(action);
+                || action == Action::Start && self.position(Action::Stop) < self.position(Action::Start);
+            if stored.is_final() || stored == Stored::Stopped && !waits {
+                left.resolve(action);
             }
         }
-        (*self != before).then_some(())
+        (left != self).then_some(left)
     }
 
+    /// With every reply old. None if none is new.
+    pub fn aged(self) -> Option<Self> {
+        let mut aged = self;
+        for heard in aged.replies().flatten() {
+            heard.is_old = true;
+        }
+        (aged != self).then_some(aged)
+    }
+
+    /// The engine's latest answer to a command.
     pub fn answer(&self, command: Action, to: ReplyTo) -> Option<Answer> {
-        let reply = match to {
-            ReplyTo::Window => self.window_reply(),
-            ReplyTo::Request => self.list().find(|request| request.action == command)?.reply,
+        let heard = match to {
+            ReplyTo::Window => self.window,
+            ReplyTo::Request => self.pending[self.position(command)?]?.heard,
         };
-        reply.map(|reply| reply.answer)
+        heard.map(|heard| heard.answer)
     }
 
     /// The owner may have resolved the request meanwhile, and then the answer has nowhere to go.
@@ -82,34 +102,35 @@ impl Requests {
         let heard = Some(Heard { answer, is_old: false });
         match (to, self.position(command)) {
             (ReplyTo::Window, _) => self.window = heard,
-            (ReplyTo::Request, Some(index)) => self.pending[index] = Some((command, heard)),
+            (ReplyTo::Request, Some(index)) => self.pending[index] = Some(Pending { action: command, heard }),
             (ReplyTo::Request, None) => {}
         }
     }
 
-    fn replies(&mut self) -> impl Iterator<Item = &mut Option<Heard>> {
-        self.pending.iter_mut().flatten().map(|(_, heard)| heard).chain([&mut self.window])
-    }
-
-    /// None if none is new.
-    pub fn age_replies(&mut self) -> Option<()> {
-        let before = *self;
-        self.replies().flatten().for_each(|heard| heard.is_old = true);
-        (*self != before).then_some(())
-    }
-
     pub fn forget_replies(&mut self) {
-        self.replies().for_each(|heard| *heard = None);
+        for heard in self.replies() {
+            *heard = None;
+        }
+    }
+
+    fn position(&self, action: Action) -> Option<usize> {
+        self.pending.iter().flatten().position(|pending| pending.action == action)
+    }
+
+    fn replies(&mut self) -> impl Iterator<Item = &mut Option<Heard>> {
+        self.pending.iter_mut().flatten().map(|pending| &mut pending.heard).chain([&mut self.window])
     }
 }
 
-impl std::hash::Hash for Requests {
-    /// As one word, since the search hashes every state that it reaches.
-    fn hash<H: std::hash::Hasher>(&self, hasher: &mut H) {
-        let bits = |heard: Option<Heard>| heard.map_or(0, |it| (it.answer as u64 + 1) << 1 | u64::from(it.is_old));
-        let pending = self.pending.iter().flatten();
-        pending
-            .fold(bits(self.window), |word, &(action, it)| word << 6 | (action as u64 + 1) << 3 | bits(it))
-            .hash(hasher);
+impl Hash for Requests {
+    /// As one word, with three bits for each action and each reply. The search hashes every state that it reaches.
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        let bits =
+            |heard: Option<Heard>| heard.map_or(0, |heard| (heard.answer as u64 + 1) << 1 | u64::from(heard.is_old));
+        let mut word = bits(self.window);
+        for pending in self.pending.iter().flatten() {
+            word = word << 6 | (pending.action as u64 + 1) << 3 | bits(pending.heard);
+        }
+        hasher.write_u64(word);
     }
 }

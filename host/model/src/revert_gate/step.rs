@@ -1,7 +1,11 @@
 //! What can happen to an apply, and what a scenario calls it.
 
-use rollgate::revert_gate::Action;
+use rollgate::revert_gate::{Action, State as Stored};
 use std::fmt;
+
+pub const OPERATOR: &str = "operator";
+pub const DRIVE: &str = "drive";
+pub const ENGINE: &str = "engine";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Step {
@@ -11,6 +15,11 @@ pub enum Step {
     EngineAdvances,
     EngineHalts,
     EngineFails,
+    EngineLosesWork,
+    /// The controller marks work that the engine lost as `failed_retryable`.
+    LossIsRecorded,
+    /// The controller stores how the first of two tasks ended, and the engine goes on with the second.
+    FirstTaskEnds(Stored),
     /// A start or a revert that it could have taken.
     EngineRefuses,
     /// A poll that stores `revert_window` on the task alone.
@@ -25,18 +34,24 @@ pub enum Step {
 }
 
 impl Step {
-    /// Of two traces that are equally short, a search reports the one whose steps come first here.
     pub fn all() -> Vec<Self> {
         use {Action::*, Step::*};
         let mut steps = vec![EngineHalts, EngineAdvances, EngineFails];
+        steps.extend([Stored::Completed, Stored::Failed, Stored::FailedRetryable].map(FirstTaskEnds));
         steps.extend([Stop, Cancel, Start, Cutover, Revert, SkipRevert].map(Request));
         steps.extend([Proceed, OwnerResolves, RepliesAge, WindowExpires, EngineRefuses, PollMarksTask]);
-        steps.extend([PollFails, WriteFails, CommandLost, ReplyLost, Crash]);
+        steps.extend([EngineLosesWork, LossIsRecorded, PollFails, WriteFails, CommandLost, ReplyLost, Crash]);
         steps
     }
 
+    /// Whether it counts toward a configuration's faults.
     pub fn is_fault(self) -> bool {
         matches!(self, Self::PollFails | Self::WriteFails | Self::CommandLost | Self::ReplyLost | Self::Crash)
+    }
+
+    /// Whether it is the drive's next step, or takes the place of that.
+    pub fn is_of_drive(self) -> bool {
+        self.is_fault() || matches!(self, Self::Proceed | Self::EngineRefuses | Self::PollMarksTask)
     }
 }
 
@@ -49,6 +64,11 @@ impl fmt::Display for Step {
             Self::EngineAdvances => "engine advances",
             Self::EngineHalts => "engine halts",
             Self::EngineFails => "engine fails",
+            Self::EngineLosesWork => "engine loses its work",
+            Self::LossIsRecorded => "loss is recorded",
+            Self::FirstTaskEnds(Stored::Completed) => "first task completes",
+            Self::FirstTaskEnds(Stored::Failed) => "first task fails",
+            Self::FirstTaskEnds(_) => "first task awaits a retry",
             Self::EngineRefuses => "engine refuses",
             Self::PollMarksTask => "poll marks the task",
             Self::RepliesAge => "replies age",

@@ -1,12 +1,15 @@
 //! The store, the Gateway, the cluster, the network and the controller, at one moment.
 
-use super::step::Call;
-use crate::plans::Plan;
+use crate::effects::EffectsId;
+use crate::memories::MemoryId;
 use rollgate::supersession::{Member, Phase, Spec};
+use std::fmt;
 
 /// One for each spec is all that a guarded policy can get. An unguarded one is given a spare.
 pub const MAX_INSTANCES: usize = 3;
-/// Attempts are kept as one bit for each term.
+/// By an instance's index.
+pub const IDS: [&str; MAX_INSTANCES] = ["i1", "i2", "i3"];
+/// The most that a [`TermSet`] holds.
 pub const MAX_TERM: u8 = 30;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -15,13 +18,17 @@ pub struct State {
     pub term: u8,
     /// The term that the Gateway enforces.
     pub fence: u8,
+    /// The fence as the controller knows it.
     pub known_fence: u8,
+    /// In the order of their creation, with the gaps last.
     pub instances: [Option<Instance>; MAX_INSTANCES],
+    pub memory: MemoryId,
     pub stage: Stage,
     /// Holds for the next decision only.
     pub frozen: bool,
     /// Whether a registration of this term got no answer.
-    pub unanswered: bool,
+    pub has_unanswered_registration: bool,
+    /// How many there have been.
     pub faults: u8,
 }
 
@@ -38,7 +45,7 @@ pub enum Stage {
     ReadPool,
     ReadMembers { desired: Option<Release> },
     Decide { desired: Option<Release>, members: [Member; MAX_INSTANCES] },
-    Apply(Plan),
+    Perform(EffectsId),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -46,23 +53,28 @@ pub struct Instance {
     pub release: Release,
     pub phase: Phase,
     pub registered: bool,
-    pub blocked_ticks: u32,
     pub attempts: Attempts,
+    /// What the Gateway holds.
     pub member: Member,
+    /// What the cluster holds.
     pub objects: Objects,
     pub deleted: bool,
     /// By [`Call`].
     pub in_flight: [bool; Call::ALL.len()],
 }
 
-/// Identical attempts are merged once their calls have ended.
+/// The recorded attempts to register. Identical ones are merged once their calls have ended.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Attempts {
-    pub unanswered_terms: u32,
-    pub refused_terms: u32,
+    pub unanswered: TermSet,
+    pub refused: TermSet,
     /// An attempt of the current term is recorded, and its call has not ended.
     pub under_way: bool,
 }
+
+/// Terms, one bit each.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct TermSet(u32);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Objects {
@@ -73,19 +85,73 @@ pub enum Objects {
     Terminating,
 }
 
-const IDS: [&str; MAX_INSTANCES] = ["i1", "i2", "i3"];
-
-pub fn id(index: usize) -> &'static str {
-    IDS[index]
+/// A call to the Gateway or the cluster that can stay in flight.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Call {
+    Register,
+    Admit,
+    Claim,
+    Delete,
+    Report,
 }
 
-pub fn index_of(id: &str) -> Option<usize> {
-    IDS.iter().position(|&it| it == id)
+impl State {
+    pub const START: Self = Self {
+        desired: Release::A,
+        term: 1,
+        fence: 0,
+        known_fence: 0,
+        instances: [None; MAX_INSTANCES],
+        memory: MemoryId::NEW,
+        stage: Stage::Announce,
+        frozen: false,
+        has_unanswered_registration: false,
+        faults: 0,
+    };
+
+    pub fn instances(&self) -> impl Iterator<Item = &Instance> {
+        self.instances.iter().flatten()
+    }
+
+    /// The first instance that is wanted, with its id.
+    pub fn find(&mut self, is_wanted: impl Fn(&Instance) -> bool) -> Option<(&'static str, &mut Instance)> {
+        IDS.into_iter().zip(self.instances.iter_mut().flatten()).find(|(_, instance)| is_wanted(instance))
+    }
+
+    pub fn has_admitted_instance(&self) -> bool {
+        self.instances().any(|instance| instance.phase == Phase::Admitted)
+    }
+
+    /// Calls of earlier terms can no longer take effect, except in the cluster, which has no fence.
+    pub fn raise_fence(&mut self) {
+        if self.fence < self.term {
+            self.fence = self.term;
+            for instance in self.instances.iter_mut().flatten() {
+                instance.in_flight = Call::ALL.map(|call| call == Call::Delete && instance.in_flight[call as usize]);
+            }
+        }
+    }
+
+    pub fn begin_next_term(&mut self) {
+        for instance in self.instances.iter_mut().flatten() {
+            instance.attempts.leave_unanswered(self.term);
+        }
+        self.term = self.term.saturating_add(1);
+        self.stage = Stage::Announce;
+        self.has_unanswered_registration = false;
+    }
+
+    /// After a crash the controller knows only what is stored.
+    pub fn restart(&mut self) {
+        self.begin_next_term();
+        self.known_fence = 0;
+    }
 }
 
 impl Release {
     pub fn spec(self) -> Spec {
-        Spec { release: format!("{self:?}"), digest: format!("digest-{self:?}") }
+        let (release, digest) = if self == Self::A { ("A", "digest-A") } else { ("B", "digest-B") };
+        Spec { release: release.into(), digest: digest.into() }
     }
 }
 
@@ -95,7 +161,6 @@ impl Instance {
             release,
             phase: Phase::Pending,
             registered: false,
-            blocked_ticks: 0,
             attempts: Attempts::default(),
             member: Member::NotFound,
             objects: Objects::None,
@@ -106,52 +171,41 @@ impl Instance {
 }
 
 impl Attempts {
-    /// The bit of a term.
-    pub fn of(term: u8) -> u32 {
-        1 << term.min(MAX_TERM + 1)
-    }
-
     pub fn leave_unanswered(&mut self, term: u8) {
-        if std::mem::take(&mut self.under_way) {
-            self.unanswered_terms |= Self::of(term);
+        if self.under_way {
+            self.under_way = false;
+            self.unanswered.insert(term);
         }
     }
 }
 
-impl State {
-    pub const START: Self = Self {
-        desired: Release::A,
-        term: 1,
-        fence: 0,
-        known_fence: 0,
-        instances: [None; MAX_INSTANCES],
-        stage: Stage::Announce,
-        frozen: false,
-        unanswered: false,
-        faults: 0,
-    };
-
-    pub fn instances(&self) -> impl Iterator<Item = (usize, Instance)> {
-        self.instances.iter().flatten().copied().enumerate()
+impl TermSet {
+    pub fn insert(&mut self, term: u8) {
+        self.0 |= Self::bit(term);
     }
 
-    /// Calls of earlier terms can no longer take effect, except in the cluster, which has no fence.
-    pub fn raise_fence(&mut self) {
-        if std::mem::replace(&mut self.fence, self.term) < self.term {
-            for instance in self.instances.iter_mut().flatten() {
-                instance.in_flight = Call::ALL.map(|call| call == Call::Delete && instance.in_flight[call as usize]);
-            }
-        }
+    pub fn contains(self, term: u8) -> bool {
+        self.0 & Self::bit(term) != 0
     }
 
-    pub fn next_term(&mut self) {
-        self.instances.iter_mut().flatten().for_each(|it| it.attempts.leave_unanswered(self.term));
-        *self = Self { term: self.term.saturating_add(1), stage: Stage::Announce, unanswered: false, ..*self };
+    /// The terms beyond the bound share the last bit.
+    fn bit(term: u8) -> u32 {
+        1 << term.min(MAX_TERM + 1)
     }
+}
 
-    /// After a crash the controller knows only what is stored.
-    pub fn restart(&mut self) {
-        self.next_term();
-        self.known_fence = 0;
+impl Call {
+    pub const ALL: [Self; 5] = [Self::Register, Self::Admit, Self::Claim, Self::Delete, Self::Report];
+}
+
+impl fmt::Display for Call {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::Register => "register",
+            Self::Admit => "admit",
+            Self::Claim => "claim",
+            Self::Delete => "delete",
+            Self::Report => "report",
+        })
     }
 }

@@ -1,7 +1,12 @@
 //! What can happen in a pool, and what a scenario calls it.
 
-use super::state::{self, MAX_INSTANCES};
+use super::state::{Call, IDS, MAX_INSTANCES};
 use std::fmt;
+
+pub const OPERATOR: &str = "operator";
+pub const CONTROLLER: &str = "controller";
+pub const GATEWAY: &str = "gateway";
+pub const CLUSTER: &str = "cluster";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Step {
@@ -24,20 +29,6 @@ pub enum Step {
     CrashDuringCall,
 }
 
-/// A call that can stay in flight.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Call {
-    Register,
-    Admit,
-    Claim,
-    Delete,
-    Report,
-}
-
-impl Call {
-    pub const ALL: [Self; 5] = [Self::Register, Self::Admit, Self::Claim, Self::Delete, Self::Report];
-}
-
 impl Step {
     pub fn all() -> Vec<Self> {
         use Step::*;
@@ -54,22 +45,10 @@ impl Step {
     }
 }
 
-impl fmt::Display for Call {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(match self {
-            Self::Register => "register",
-            Self::Admit => "admit",
-            Self::Claim => "claim",
-            Self::Delete => "delete",
-            Self::Report => "report",
-        })
-    }
-}
-
 impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(match *self {
-            Self::Lands(call, index) => return write!(f, "{call} {} lands", state::id(index.into())),
+            Self::Lands(call, index) => return write!(f, "{call} {} lands", IDS[usize::from(index)]),
             Self::TimesOut(call) => return write!(f, "{call} times out"),
             Self::Proceed => "step",
             Self::Publish => "publish B",

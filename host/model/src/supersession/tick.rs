@@ -1,91 +1,99 @@
-//! The controller's tick, up to its decision: announce the term, read the store, then read the rest.
+//! The controller's tick: announce the term, read the store, read the rest, decide, then perform the effects.
 
-use super::state::{self, Attempts, Instance, MAX_INSTANCES, Objects, Release, Stage, State};
-use super::step::Step;
-use super::{CAPACITY, CLUSTER, CONTROLLER, GATEWAY, MAX_BLOCKED_TICKS, OPERATOR, Pool};
-use crate::plans::Plan;
-use crate::run::Run;
-use rollgate::supersession::{self as contract, Attempt, Decision, Member, Reply, Resources, Settings, Snapshot};
+use super::config::{CAPACITY, MAX_BLOCKED_TICKS, Pool};
+use super::effects;
+use super::state::{Attempts, IDS, MAX_INSTANCES, Objects, Release, Stage, State};
+use super::step::{CLUSTER, CONTROLLER, GATEWAY, OPERATOR, Step};
+use crate::context::Context;
+use crate::effects::EffectsId;
+use rollgate::supersession::{Attempt, Decision, Instance, Member, Resources, Settings, Snapshot, Supersession};
 
-impl Pool {
-    /// The controller's next step, as it is or as a fault makes it. None if that fault does not befall it.
-    pub(super) fn tick(&self, state: &mut State, step: Step, run: &mut Run<Self>) -> Option<()> {
-        let term = state.term;
-        state.stage = match (state.stage, step) {
-            (Stage::Announce, Step::Freeze) if !state.frozen => {
-                run.say_fault(OPERATOR, || "freezes the pool for one tick".into());
-                state.frozen = true;
-                Stage::Announce
-            }
-            (Stage::Announce, Step::Proceed) => {
-                if state.known_fence < term && term > 1 {
-                    run.say(GATEWAY, || format!("confirms term {term}"));
+/// The controller's next step, as it is or as a fault makes it. None if that fault does not befall it.
+pub fn take(world: &Pool, state: &mut State, step: Step, context: &mut Context<Supersession>) -> Option<()> {
+    state.stage = match (state.stage, step) {
+        (Stage::Announce, _) => announce(state, step, context)?,
+        (Stage::ReadPool, Step::Proceed) => Stage::ReadMembers { desired: Some(state.desired) },
+        (Stage::ReadPool, Step::DesiredReadFails) => {
+            context.say_fault(CONTROLLER, || "cannot read the desired spec".into());
+            Stage::ReadMembers { desired: None }
+        }
+        (Stage::ReadMembers { desired }, Step::Proceed) => {
+            let members = state.instances.map(|slot| slot.map_or(Member::Unknown, |instance| instance.member));
+            Stage::Decide { desired, members }
+        }
+        (Stage::ReadMembers { desired }, Step::MemberReadFails) => {
+            context.say_fault(GATEWAY, || "does not answer the read of its members".into());
+            Stage::Decide { desired, members: [Member::Unknown; MAX_INSTANCES] }
+        }
+        (Stage::Decide { desired, members }, Step::Proceed | Step::ResourceReadFails) => {
+            let mut snapshot = snapshot(world, state, desired, members);
+            if step == Step::ResourceReadFails {
+                context.say_fault(CLUSTER, || "does not answer the read of its resources".into());
+                for instance in &mut snapshot.instances {
+                    instance.resources = Resources::Unknown;
                 }
-                state.raise_fence();
-                state.known_fence = state.fence;
-                Stage::ReadPool
             }
-            (Stage::Announce, Step::FenceCallLost) => {
-                run.say_fault(GATEWAY, || format!("never hears of term {term}"));
-                Stage::ReadPool
+            state.frozen = false;
+            let answer = context.apply(&mut state.memory, snapshot, describe);
+            performing(answer.map_or(EffectsId::NONE, |answer| answer.effects))
+        }
+        (Stage::Perform(remaining), _) => {
+            let term = state.term;
+            let effect = context.next_effect(remaining)?;
+            let ending = effects::perform(world, state, &effect, step, context)?;
+            // A term that is over leaves its effects undone.
+            performing(if state.term == term { context.effects_after(remaining, ending) } else { EffectsId::NONE })
+        }
+        _ => return None,
+    };
+    Some(())
+}
+
+fn announce(state: &mut State, step: Step, context: &mut Context<Supersession>) -> Option<Stage> {
+    let term = state.term;
+    match step {
+        Step::Proceed => {
+            if state.known_fence < term && term > 1 {
+                context.say(GATEWAY, || format!("confirms term {term}"));
             }
-            (Stage::Announce, Step::FenceReplyLost) => {
-                run.say_fault(GATEWAY, || format!("confirms term {term}, but the reply is lost"));
-                state.raise_fence();
-                Stage::ReadPool
-            }
-            (Stage::ReadPool, Step::Proceed) => Stage::ReadMembers { desired: Some(state.desired) },
-            (Stage::ReadPool, Step::DesiredReadFails) => {
-                run.say_fault(CONTROLLER, || "cannot read the desired spec".into());
-                Stage::ReadMembers { desired: None }
-            }
-            (Stage::ReadMembers { desired }, Step::Proceed) => {
-                Stage::Decide { desired, members: state.instances.map(|it| it.map_or(Member::Unknown, |it| it.member)) }
-            }
-            (Stage::ReadMembers { desired }, Step::MemberReadFails) => {
-                run.say_fault(GATEWAY, || "does not answer the read of its members".into());
-                Stage::Decide { desired, members: [Member::Unknown; MAX_INSTANCES] }
-            }
-            (Stage::Decide { desired, members }, Step::Proceed | Step::ResourceReadFails) => {
-                let blind = step == Step::ResourceReadFails;
-                if blind {
-                    run.say_fault(CLUSTER, || "does not answer the read of its resources".into());
-                }
-                let answers = run.answers(snapshot(state, desired, members, blind));
-                state.frozen = false;
-                applying(run.hear(&answers, describe).map_or(Plan::DONE, |index| answers[index].plan))
-            }
-            (Stage::Apply(plan), _) => {
-                let ending = self.perform(state, &*run.plans.current(plan)?, step, run)?;
-                // A term that is over leaves its effects undone.
-                applying(if state.term == term { run.plans.after(plan, ending) } else { Plan::DONE })
-            }
-            _ => return None,
-        };
-        Some(())
+            state.raise_fence();
+            state.known_fence = state.fence;
+        }
+        Step::FenceCallLost => context.say_fault(GATEWAY, || format!("never hears of term {term}")),
+        Step::FenceReplyLost => {
+            context.say_fault(GATEWAY, || format!("confirms term {term}, but the reply is lost"));
+            state.raise_fence();
+        }
+        Step::Freeze if !state.frozen => {
+            context.say_fault(OPERATOR, || "freezes the pool for one tick".into());
+            state.frozen = true;
+            return Some(Stage::Announce);
+        }
+        _ => return None,
     }
+    Some(Stage::ReadPool)
 }
 
-fn applying(plan: Plan) -> Stage {
-    if plan == Plan::DONE { Stage::Announce } else { Stage::Apply(plan) }
+fn performing(effects: EffectsId) -> Stage {
+    if effects == EffectsId::NONE { Stage::Announce } else { Stage::Perform(effects) }
 }
 
-fn snapshot(state: &State, desired: Option<Release>, members: [Member; MAX_INSTANCES], blind: bool) -> Snapshot {
-    let instance = |(index, it): (usize, Instance)| contract::Instance {
-        id: state::id(index).into(),
-        phase: it.phase,
-        spec: it.release.spec(),
-        registered: it.registered,
+fn snapshot(world: &Pool, state: &State, desired: Option<Release>, members: [Member; MAX_INSTANCES]) -> Snapshot {
+    let instances = state.instances().enumerate().map(|(index, instance)| Instance {
+        id: IDS[index].into(),
+        phase: instance.phase,
+        spec: instance.release.spec(),
+        registered: instance.registered,
         member: members[index],
-        resources: match it.objects {
-            _ if blind => Resources::Unknown,
+        resources: match instance.objects {
             Objects::None => Resources::Absent,
             Objects::Ready => Resources::Ready,
             Objects::Partial | Objects::Starting | Objects::Terminating => Resources::Unready,
         },
-        attempts: attempts(it.attempts, state.term),
-        blocked_ticks: it.blocked_ticks,
-    };
+        attempts: attempts(world, instance.attempts, state.term),
+        // `apply` fills it in.
+        blocked_ticks: 0,
+    });
     Snapshot {
         settings: Settings { max_blocked_ticks: Some(MAX_BLOCKED_TICKS), ..Settings::default() },
         desired: desired.map(Release::spec).unwrap_or_default(),
@@ -93,27 +101,32 @@ fn snapshot(state: &State, desired: Option<Release>, members: [Member; MAX_INSTA
         capacity: CAPACITY,
         term: state.term.into(),
         fence: state.known_fence.into(),
-        instances: state.instances().map(instance).collect(),
+        instances: instances.collect(),
     }
 }
 
-fn attempts(recorded: Attempts, latest_term: u8) -> Vec<Attempt> {
+fn attempts(world: &Pool, recorded: Attempts, latest_term: u8) -> Vec<Attempt> {
     let mut attempts = Vec::new();
     for term in 1..=latest_term {
-        if recorded.unanswered_terms & Attempts::of(term) != 0 {
+        if recorded.unanswered.contains(term) {
             attempts.push(Attempt { term: term.into(), reply: None });
         }
-        if recorded.refused_terms & Attempts::of(term) != 0 {
-            let reply = Reply { status: 400, code: "POOL_VALIDATION".into() };
-            attempts.push(Attempt { term: term.into(), reply: Some(reply) });
+        if recorded.refused.contains(term) {
+            attempts.push(Attempt { term: term.into(), reply: Some(world.refusal.reply()) });
         }
     }
     attempts
 }
 
 fn describe(decision: &Decision) -> String {
-    let verdicts = decision.verdicts.iter().map(|it| format!("{} {} ({})", it.action, it.id, it.reason));
-    let flags = [(decision.may_create, "may create"), (decision.end_term, "end the term")];
-    let parts: Vec<_> = verdicts.chain(flags.iter().filter(|it| it.0).map(|it| it.1.into())).collect();
+    let verdicts = decision.verdicts.iter();
+    let mut parts: Vec<_> =
+        verdicts.map(|verdict| format!("{} {} ({})", verdict.action, verdict.id, verdict.reason)).collect();
+    if decision.may_create {
+        parts.push("may create".into());
+    }
+    if decision.end_term {
+        parts.push("end the term".into());
+    }
     if parts.is_empty() { "nothing to do".into() } else { parts.join("; ") }
 }

@@ -155,6 +155,16 @@ mod revert_gate {
     }
 
     #[test]
+    fn an_operation_may_wait_for_its_cutover_without_a_drive() {
+        assert_free::<RevertGate>(|snapshot, decision, _| {
+            if snapshot.engine == Some(Phase::WaitingForCutover) && snapshot.requests.is_empty() {
+                decision.new_state = Some(State::WaitingForCutover);
+                decision.next = Next::StandDown;
+            }
+        });
+    }
+
+    #[test]
     fn the_window_may_stay_open_for_a_week() {
         assert_free::<RevertGate>(|snapshot, decision, builtin| {
             let mut snapshot = snapshot.clone();

@@ -48,3 +48,12 @@ fn the_properties_that_no_variant_breaks_rest_on_a_rule() {
     assert_needed("rebaseline.within_budget", "budget_kept");
     assert_needed("revert-gate.refusal_is_final", "refusal_heard_once");
 }
+
+#[test]
+#[ignore = "slow: run ./dev test"]
+fn a_failed_task_and_a_lost_window_rest_on_a_rule() {
+    assert_needed("revert-gate.no_start_over_failed_task", "tasks_are_respected");
+    assert_needed("revert-gate.state_needs_evidence", "tasks_are_respected");
+    assert_needed("revert-gate.no_stand_down_over_live_work", "no_abandoned_work");
+    assert_needed("revert-gate.no_stand_down_in_revert_phase", "no_abandoned_work");
+}

@@ -3,7 +3,7 @@
 use crate::plugins::{Builtin, properties, report_over_builtin};
 use rollgate::Policy;
 use rollgate::rebaseline::{Entry, Mark, Rebaseline};
-use rollgate::revert_gate::{Answer, Next, RevertGate, State};
+use rollgate::revert_gate::{self, Answer, Next, RevertGate, State};
 use rollgate::supersession::{Action, Resources, Supersession};
 
 fn assert_breaks<P: Policy>(broken: &[&str], mistake: fn(&P::Snapshot, &mut P::Decision)) {
@@ -43,7 +43,7 @@ fn a_lost_dispatch_that_is_never_repeated() {
 
 #[test]
 fn a_batch_that_waits_for_a_node_that_has_left() {
-    assert_breaks::<Rebaseline>(&["outcomes_are_true", "drains"], |snapshot, decision| {
+    assert_breaks::<Rebaseline>(&["drains"], |snapshot, decision| {
         let Some(state) = &snapshot.state else { return };
         let has_left = |entry: &Entry| snapshot.members.iter().all(|member| member.name != entry.name);
         let is_missed = state.batch.iter().any(|entry| entry.mark == Mark::Pending && has_left(entry));
@@ -58,6 +58,18 @@ fn an_unanswered_command_that_is_never_repeated() {
     assert_breaks::<RevertGate>(&["comes_to_rest"], |snapshot, decision| {
         if snapshot.window.and_then(|window| window.reply).is_some_and(|reply| reply.answer == Answer::Unanswered) {
             decision.command = None;
+        }
+    });
+}
+
+#[test]
+fn a_cutover_that_is_always_turned_down() {
+    assert_breaks::<RevertGate>(&["comes_to_rest"], |_, decision| {
+        let cutover = revert_gate::Action::Cutover;
+        if decision.command.take_if(|command| *command == cutover).is_some() {
+            for verdict in decision.verdicts.iter_mut().filter(|verdict| verdict.action == cutover) {
+                verdict.status = revert_gate::Status::Failed;
+            }
         }
     });
 }

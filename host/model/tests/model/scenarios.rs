@@ -4,7 +4,7 @@ use crate::plugins::{ROOT, parse, plugin, shipped};
 use rollgate_model::simulate;
 
 /// A scenario, the variant that it exposes, and what that breaks with the guard off.
-const SHIPPED: [(&str, &str, &str); 8] = [
+const SHIPPED: [(&str, &str, &str); 12] = [
     ("supersession-broken-spec-keeps-the-slot", "ready-first", "BROKEN recovers"),
     ("supersession-registration-lands-late", "trusts-not-found", "BROKEN no_orphan_member"),
     ("rebaseline-complete-node-joins", "never-rebaseline", "a phantom success"),
@@ -13,6 +13,10 @@ const SHIPPED: [(&str, &str, &str); 8] = [
     ("rebaseline-churn-hides-a-failure", "count-rebaseline", "the failure of x is lost"),
     ("rebaseline-early-failure-is-forgotten", "reset-every-call", "a failure is lost"),
     ("revert-gate-stop-after-cutover", "refusal-stands-down", "BROKEN storage_matches_engine"),
+    ("rebaseline-every-node-fails", "failure-is-progress", "BROKEN stops_when_due"),
+    ("rebaseline-a-list-omits-a-node", "forgets-the-missing", "the failure of x is lost"),
+    ("revert-gate-first-task-fails", "completes-over-failure", "BROKEN tasks_are_respected"),
+    ("revert-gate-engine-loses-the-window", "watches-lost-window", "BROKEN comes_to_rest"),
 ];
 
 #[test]
@@ -34,7 +38,8 @@ fn each_shipped_scenario_shows_its_bug() {
         assert!(!off.passed() && off.to_string().contains(harm), "{off}");
         let is_safe =
             |broken: &String| broken.contains('.') || ["recovers", "drains", "comes_to_rest"].contains(&&**broken);
-        assert!(!on.passed() && on.broken.iter().all(is_safe), "{on}");
+        let is_caught = !on.passed() || on.to_string().contains("CORRECTED");
+        assert!(is_caught && on.broken.iter().all(is_safe), "{on}");
     }
 }
 
@@ -76,6 +81,8 @@ fn an_error_names_the_field() {
         ("policy: mystery".into(), "policy", "revert-gate"),
         ("steps: [tick]".into(), "policy", "missing"),
         ("policy: rebaseline".into(), "start.nodes", "1 to 6"),
+        ("policy: revert-gate\nstart: {tasks: 3}".into(), "start.tasks", "1 or 2"),
+        ("policy: rebaseline\nstart: {nodes: [{name: x}], safety_limit: 0}".into(), "start.safety_limit", "1 to 100"),
         (nodes("{name: x}, {name: X}"), "start.nodes[1].name", "earlier"),
         (nodes("{name: x, status: paused}"), "start.nodes[0].status", "waiting"),
         (nodes("{name: x, place: B}"), "start.nodes[0].place", "compartments"),

@@ -4,12 +4,13 @@ use crate::plugins::{parse, plugin, properties, report};
 use rollgate_model::{Kind, Preset, gate_check, simulate};
 
 /// `unguarded` is what the bug breaks, and `guarded` is all that the guard then refuses.
+/// A bug that the released plugins had is corrected by the host instead.
 fn convict(name: &str, unguarded: &[&str], guarded: &[&str]) {
     let variant = plugin(name);
     let [off, on] = [false, true].map(|guard| report(&variant, Preset::Gate, guard));
     assert!(unguarded.iter().all(|property| properties(&off).contains(property)), "{off}");
 
-    assert!(on.complete && !on.passed(), "{on}");
+    assert!(on.complete && (!on.passed() || !on.corrections.is_empty()), "{on}");
     assert!(on.findings.iter().all(|finding| finding.kind != Kind::Safety), "{on}");
     let refusals = on.findings.iter().filter(|finding| finding.kind == Kind::Refusal);
     let mut rules: Vec<_> = refusals.filter_map(|finding| Some(finding.property.split_once('.')?.1)).collect();
@@ -53,9 +54,17 @@ convictions! {
     reset_every_call: MISCOUNTS, COUNTING_RULES;
     refusal_stands_down: ["storage_matches_engine"],
         ["no_stand_down_in_revert_phase", "revert_phase_owns_outcome", "sequential_resume_fails_closed"];
-    accepted_means_stopped: ["storage_matches_engine"], ["halt_before_record"];
+    accepted_means_stopped: ["storage_matches_engine"], ["halt_before_record", "state_needs_evidence"];
     outrun_reported_done: ["effects_are_real"], ["honest_verdicts"];
     stop_blocks_expiry: ["comes_to_rest"], [];
+    budget_refusal_is_unknown: ["no_needless_handoff"], [];
+    failure_is_progress: ["stops_when_due"], [];
+    forgets_the_missing: MISCOUNTS, ["no_lost_failure"];
+    completes_over_failure: ["tasks_are_respected"], [];
+    starts_over_failure: ["tasks_are_respected"], [];
+    watches_lost_window: ["comes_to_rest"], [];
+    blocks_the_retry: ["comes_to_rest"], [];
+    never_cuts_over: ["comes_to_rest"], [];
 }
 
 #[test]
@@ -63,7 +72,7 @@ convictions! {
 fn a_counterexample_is_the_shortest() {
     let steps = |name| report(&plugin(name), Preset::Gate, false).findings.remove(0).scenario.steps;
     assert_eq!(steps("ready-first"), ["tick", "tick", "publish B"]);
-    assert_eq!(steps("never-rebaseline"), ["call", "y joins A", "call"]);
+    assert_eq!(steps("never-rebaseline"), ["call omits y", "call omits x"]);
     assert_eq!(steps("outrun-reported-done"), ["engine fails", "request cancel", "round"]);
 }
 

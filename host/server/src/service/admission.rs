@@ -1,7 +1,7 @@
 //! The gate, fed from the store.
 
 use super::Host;
-use super::model_check::ModelCheck;
+use super::model_check::{ModelCheck, Verification};
 use crate::store::{Filter, Order, Version, now, timestamp};
 use bytes::Bytes;
 use indexmap::IndexSet;
@@ -47,8 +47,8 @@ pub struct Passed<'a> {
     pub version: Version,
     /// How it compares with the active plugin.
     pub report: Report,
-    /// None if the policy has no world.
-    pub model_check: Option<ModelCheck>,
+    /// What the model checker made of it.
+    pub verification: Verification,
     pub(super) plugin: AnyPlugin,
     pub(super) wasm: &'a [u8],
 }
@@ -69,8 +69,8 @@ pub fn examine<'a>(host: &Host, candidate: Candidate<'a>) -> Result<Admission<'a
         Ok(report) => report,
         Err(refusal) => return Ok(Admission::Refused(refusal.to_string())),
     };
-    let model_check = ModelCheck::run(host, &plugin, dry_run)?;
-    if let Some(refusal) = model_check.as_ref().and_then(|check| check.refusal(allow_stall)) {
+    let verification = Verification::run(host, &plugin, dry_run)?;
+    if let Some(refusal) = verification.model_check().and_then(|check| check.refusal(allow_stall)) {
         return Ok(Admission::Refused(refusal));
     }
     let version = Version {
@@ -78,9 +78,9 @@ pub fn examine<'a>(host: &Host, candidate: Candidate<'a>) -> Result<Admission<'a
         tunables: plugin.tunables().into(),
         source,
         admitted_at: timestamp(now()),
-        allowed_stalls: model_check.as_ref().map(ModelCheck::broken_properties).unwrap_or_default(),
+        allowed_stalls: verification.model_check().map(ModelCheck::broken_properties).unwrap_or_default(),
     };
-    Ok(Admission::Passed(Box::new(Passed { version, report, model_check, plugin, wasm })))
+    Ok(Admission::Passed(Box::new(Passed { version, report, verification, plugin, wasm })))
 }
 
 fn recent_snapshots(host: &Host, policy: AnyPolicy) -> Result<IndexSet<Bytes>, Failure> {

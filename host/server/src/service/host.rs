@@ -4,6 +4,7 @@ use crate::store::{Store, Version, lock};
 use rollgate::json::{AnyPlugin, AnyPolicy, Catalog, Failure};
 use rollgate::swap::Digest;
 use rollgate::{Fault, Sandbox};
+use rollgate_model::Worlds;
 use std::collections::{HashMap, VecDeque};
 use std::fmt;
 use std::sync::Mutex;
@@ -18,6 +19,8 @@ const RELOAD_PAUSE: Duration = Duration::from_secs(5);
 pub struct Host {
     /// The policies that it knows.
     pub catalog: Catalog,
+    /// Where the gate checks their plugins.
+    pub worlds: Worlds,
     /// Runs every plugin.
     pub sandbox: Sandbox,
     /// Says which plugins are in force.
@@ -37,10 +40,18 @@ struct LoadFailure {
 
 impl Host {
     /// Compiles nothing yet.
-    pub fn new(catalog: Catalog, sandbox: Sandbox, store: Store) -> Self {
+    pub fn new(catalog: Catalog, worlds: Worlds, sandbox: Sandbox, store: Store) -> Self {
         let builtin_digests =
             catalog.policies().iter().map(|policy| (policy.name, Digest::of(policy.builtin))).collect();
-        Self { catalog, sandbox, store, builtin_digests, compiled: Mutex::default(), load_failures: Mutex::default() }
+        Self {
+            catalog,
+            worlds,
+            sandbox,
+            store,
+            builtin_digests,
+            compiled: Mutex::default(),
+            load_failures: Mutex::default(),
+        }
     }
 
     /// Of a version, or of the built-in plugin for `None`.

@@ -4,7 +4,7 @@ use super::Host;
 use crate::store::{StoreError, fingerprint};
 use rollgate::Limits;
 use rollgate::json::AnyPlugin;
-use rollgate_model::{CHECKER_VERSION, Kind, Options, Report};
+use rollgate_model::{Kind, NoWorld, Options, Report};
 
 /// What the model checker found in a plugin.
 #[derive(Debug)]
@@ -15,25 +15,49 @@ pub struct ModelCheck {
     pub cached: bool,
 }
 
-impl ModelCheck {
-    /// None if the plugin's policy has no world. A dry run leaves the cache as it is.
-    pub(super) fn run(host: &Host, plugin: &AnyPlugin, dry_run: bool) -> Result<Option<Self>, StoreError> {
+/// Whether the model checker could judge a plugin.
+#[derive(Debug)]
+pub enum Verification {
+    /// It searched the policy's world.
+    Checked(Box<ModelCheck>),
+    /// It checked nothing.
+    NoWorld(NoWorld),
+}
+
+impl Verification {
+    /// None if there is no world.
+    pub fn model_check(&self) -> Option<&ModelCheck> {
+        match self {
+            Self::Checked(check) => Some(check),
+            Self::NoWorld(_) => None,
+        }
+    }
+
+    /// A dry run leaves the cache as it is.
+    pub(super) fn run(host: &Host, plugin: &AnyPlugin, dry_run: bool) -> Result<Self, StoreError> {
+        let checker = match host.worlds.version(plugin) {
+            Ok(checker) => checker,
+            Err(no_world) => return Ok(Self::NoWorld(no_world)),
+        };
         let Limits { fuel, memory_bytes, result_bytes, .. } = host.sandbox.limits();
         let version = fingerprint(plugin.digest(), plugin.tunables());
-        let release = env!("CARGO_PKG_VERSION");
-        let name = format!("{release} {CHECKER_VERSION} {version} {fuel} {memory_bytes} {result_bytes}");
+        let name = format!("{checker} {version} {fuel} {memory_bytes} {result_bytes}");
         if let Some(report) = host.store.model_check(&name)? {
-            return Ok(Some(Self { report, cached: true }));
+            return Ok(Self::Checked(Box::new(ModelCheck { report, cached: true })));
         }
-        let Some(report) = rollgate_model::verify(plugin, &Options::gate(), |_| {}) else { return Ok(None) };
-        let check = Self { report, cached: false };
+        let check = match host.worlds.verify(plugin, &Options::gate(), |_| {}) {
+            Ok(report) => ModelCheck { report, cached: false },
+            Err(no_world) => return Ok(Self::NoWorld(no_world)),
+        };
         // A search cut short, or a call that gave no decision, may be the fault of this machine.
         if !dry_run && check.found_only_stalls() {
             host.store.set_model_check(&name, &check.report)?;
         }
-        Ok(Some(check))
+        Ok(Self::Checked(Box::new(check)))
     }
+}
 
+impl ModelCheck {
     /// Whether the search was complete, and found nothing that cannot be overridden.
     fn found_only_stalls(&self) -> bool {
         self.report.complete && self.report.findings.iter().all(|finding| finding.kind == Kind::Liveness)

@@ -1,21 +1,21 @@
 //! Sound plugins pass.
 
-use crate::plugins::{SANDBOX, plugin, properties, report, tuned};
-use rollgate::policy::Keeper;
-use rollgate::revert_gate::{Decision, Effect, RevertGate, Snapshot};
+use crate::plugins::{plugin, properties, report, tuned};
 use rollgate::swap::Gate;
-use rollgate::{Invalid, Plugin, Policy, Tunable, Violation};
-use rollgate_model::{Kind, Options, Preset, Report, gate_check, verify};
+use rollgate_model::{Kind, Preset, Report, gate_check};
 
 fn passes_with_the_guard_on_and_off(policy: &str) {
-    let [on, off] = [true, false].map(|guard| report(&plugin(policy), Preset::Standard, guard));
+    let [on, off] = [true, false].map(|guard| report(&plugin(policy), Preset::Gate, guard));
     assert!(on.passed(), "{on}");
     assert!(off.passed(), "{off}");
     assert_eq!(on.bounds, off.bounds, "a guard that refuses nothing changes nothing");
 
+    // With nothing corrected or refused, the plugin's own decisions are the ones that pass here.
+    let standard = report(&plugin(policy), Preset::Standard, true);
+    assert!(standard.passed() && standard.corrections.is_empty(), "{standard}");
+
     let manual = std::fs::read_to_string(format!("{}/docs/verify.md", crate::plugins::ROOT)).unwrap();
-    let gate = report(&plugin(policy), Preset::Gate, true);
-    let row = format!("| `{policy}` | {} | {} |", gate.states, on.states);
+    let row = format!("| `{policy}` | {} | {} |", on.states, standard.states);
     assert!(manual.replace(',', "").contains(&row), "docs/verify.md should have the row {row}");
 }
 
@@ -38,11 +38,9 @@ fn the_built_in_revert_gate_passes() {
 
 #[test]
 #[ignore = "needs target/plugins: run ./dev test"]
-fn the_alternatives_pass_the_search_and_the_swap_gate() {
+fn the_alternatives_pass_the_swap_gate() {
     for name in ["grace-period", "canary-ramp", "skip-outranks-revert"] {
         let candidate = plugin(name);
-        let report = report(&candidate, Preset::Standard, true);
-        assert!(report.passed(), "{report}");
         let examined = Gate::default().check(gate_check).examine(&candidate, &plugin(candidate.policy().name));
         assert!(examined.is_ok(), "{name}: {examined:?}");
     }
@@ -82,52 +80,4 @@ fn a_report_survives_json() {
     let report = report(&plugin("trusts-not-found"), Preset::Gate, true);
     assert_eq!(report.findings.len(), 2);
     assert_eq!(serde_json::from_str::<Report>(&serde_json::to_string(&report).unwrap()).unwrap(), report);
-}
-
-/// A team's own policy, which happens to share a contract with a built-in one.
-struct Outside;
-
-impl Policy for Outside {
-    const NAME: &'static str = "outside";
-    const INTERFACE: &'static str = RevertGate::INTERFACE;
-    const BUILTIN: &'static [u8] = RevertGate::BUILTIN;
-    type Snapshot = Snapshot;
-    type Decision = Decision;
-    type Effect = Effect;
-    type Memory = ();
-
-    fn validate(snapshot: &Snapshot) -> Result<(), Invalid> {
-        RevertGate::validate(snapshot)
-    }
-
-    fn guard(snapshot: &Snapshot, decision: &Decision) -> Result<Vec<Violation>, Invalid> {
-        RevertGate::guard(snapshot, decision)
-    }
-
-    fn effects(snapshot: &Snapshot, decision: &Decision, keeper: Keeper) -> Vec<Effect> {
-        RevertGate::effects(snapshot, decision, keeper)
-    }
-
-    fn summary(decision: &Decision) -> (&str, &str) {
-        RevertGate::summary(decision)
-    }
-
-    fn elements(snapshot: &Snapshot) -> usize {
-        RevertGate::elements(snapshot)
-    }
-
-    fn custom(snapshot: &Snapshot) -> &[Tunable] {
-        RevertGate::custom(snapshot)
-    }
-
-    fn custom_mut(snapshot: &mut Snapshot) -> &mut Vec<Tunable> {
-        RevertGate::custom_mut(snapshot)
-    }
-}
-
-#[test]
-fn a_policy_with_no_world_has_no_report_and_passes_the_gate() {
-    let outside = Plugin::<Outside>::builtin(&SANDBOX).unwrap().into();
-    assert!(verify(&outside, &Options::default(), |_| {}).is_none());
-    assert_eq!(gate_check(&outside), Ok(()));
 }

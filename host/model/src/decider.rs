@@ -1,0 +1,194 @@
+//! Whoever decides in a world, and what comes of one call to it.
+
+use crate::effects::{EffectLists, EffectsId};
+use crate::memories::{Memories, MemoryId};
+use crate::property::{Breach, Kind};
+use rollgate::policy::Keeper;
+use rollgate::{CompartmentError, Correction, Plugin, Policy, StepError};
+use std::hash::Hash;
+use std::rc::Rc;
+
+/// The property of a finding in which the plugin traps, hits a limit or calls a snapshot invalid.
+const ALWAYS_DECIDES: &str = "always_decides";
+
+/// The snapshots of one call, each with the name of its compartment.
+pub type Compartments<P> = Vec<(String, <P as Policy>::Snapshot)>;
+
+/// Gives every decision that may be taken on a snapshot. The search tries each.
+pub type Choices<P> = Box<dyn Fn(&<P as Policy>::Snapshot) -> Result<Vec<<P as Policy>::Decision>, StepError>>;
+
+pub enum Decider<P: Policy> {
+    /// The path that a controller takes: [`Plugin::apply_all`].
+    Guarded(Plugin<P>),
+    /// The same path without the host's corrections and the guard.
+    Unguarded(Choices<P>),
+}
+
+/// The answer for one compartment.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Answer<P: Policy> {
+    /// What was decided.
+    pub decision: Rc<P::Decision>,
+    /// What the controller is to do. The memory is committed already.
+    pub effects: EffectsId,
+}
+
+impl<P: Policy> Answer<P> {
+    fn new(decision: P::Decision, effects: EffectsId) -> Self {
+        Self { decision: Rc::new(decision), effects }
+    }
+}
+
+impl<P: Policy> Clone for Answer<P> {
+    fn clone(&self) -> Self {
+        Self { decision: self.decision.clone(), effects: self.effects }
+    }
+}
+
+/// One way in which a call can end.
+pub struct CallResult<P: Policy> {
+    /// In the order of the compartments. For a call that is refused, these only serve to show what was asked.
+    pub answers: Vec<Answer<P>>,
+    pub memory: MemoryId,
+    pub corrections: Vec<Correction>,
+    /// Why nothing may be stored or done. Empty if the answers stand.
+    pub refusals: Vec<Breach>,
+}
+
+/// What the ids in a world's states refer to.
+pub struct Tables<P: Policy> {
+    pub memories: Memories,
+    pub effects: EffectLists<P>,
+}
+
+impl<P: Policy<Effect: Hash + Eq>> Tables<P> {
+    pub fn new() -> Self {
+        Self { memories: Memories::default(), effects: EffectLists::new() }
+    }
+}
+
+impl<P: Policy<Effect: Hash + Eq>> Decider<P> {
+    pub fn plugin(plugin: &Plugin<P>, guard: bool) -> Self {
+        // A report must not depend on the machine's load.
+        let plugin = plugin.without_deadline();
+        if guard {
+            return Self::Guarded(plugin);
+        }
+        Self::Unguarded(Box::new(move |snapshot| Ok(vec![plugin.ask(snapshot)??])))
+    }
+
+    /// A plugin's call ends in one way, and an adversary's in many.
+    pub fn call(&self, memory: MemoryId, compartments: Compartments<P>, tables: &mut Tables<P>) -> Vec<CallResult<P>> {
+        let results = match self {
+            Self::Guarded(plugin) => apply_guarded(plugin, memory, compartments, tables).map(|result| vec![result]),
+            Self::Unguarded(choices) => apply_unguarded(choices, memory, compartments, tables),
+        };
+        results.unwrap_or_else(|error| vec![CallResult::unstorable(&error)])
+    }
+}
+
+fn apply_guarded<P: Policy<Effect: Hash + Eq>>(
+    plugin: &Plugin<P>,
+    before: MemoryId,
+    mut compartments: Compartments<P>,
+    tables: &mut Tables<P>,
+) -> serde_json::Result<CallResult<P>> {
+    let mut memory = tables.memories.load::<P>(before)?;
+    let approved = match plugin.apply_all(&mut memory, &mut compartments) {
+        Ok(approved) => approved,
+        Err(CompartmentError { error, .. }) => {
+            let asked = compartments.iter().map_while(|(_, snapshot)| plugin.ask(snapshot).ok()?.ok());
+            let answers = asked.map(|decision| Answer::new(decision, EffectsId::NONE)).collect();
+            return Ok(CallResult { answers, ..CallResult::failed(error) });
+        }
+    };
+    let mut result = CallResult::new(tables.memories.store::<P>(&memory)?);
+    for part in &approved {
+        let effects = tables.effects.insert(part.effects().to_vec());
+        result.answers.push(Answer::new(part.decision().clone(), effects));
+        result.corrections.extend(part.corrections());
+    }
+    Ok(result)
+}
+
+fn apply_unguarded<P: Policy<Effect: Hash + Eq>>(
+    choices: &Choices<P>,
+    before: MemoryId,
+    mut compartments: Compartments<P>,
+    tables: &mut Tables<P>,
+) -> serde_json::Result<Vec<CallResult<P>>> {
+    let memory = tables.memories.load::<P>(before)?;
+    for (name, snapshot) in &mut compartments {
+        P::recall(&memory, name, snapshot);
+    }
+    let snapshots: Vec<_> = compartments.iter().map(|(name, snapshot)| (name.as_str(), snapshot)).collect();
+    if let Some(held) = P::hold(&memory, &snapshots) {
+        let answers = held.into_iter().map(|decision| Answer::new(decision, EffectsId::NONE)).collect();
+        return Ok(vec![CallResult { answers, ..CallResult::new(before) }]);
+    }
+    let choices_by_compartment: Vec<_> = match snapshots.iter().map(|(_, snapshot)| choices(snapshot)).collect() {
+        Ok(choices) => choices,
+        Err(error) => return Ok(vec![CallResult::failed(error)]),
+    };
+
+    let mut results = Vec::new();
+    for decisions in product(choices_by_compartment) {
+        let decided: Vec<_> =
+            snapshots.iter().zip(&decisions).map(|(&(name, snapshot), decision)| (name, snapshot, decision)).collect();
+        let mut memory = tables.memories.load::<P>(before)?;
+        P::remember(&mut memory, &decided);
+        let mut result = CallResult::new(tables.memories.store::<P>(&memory)?);
+        for ((_, snapshot), decision) in snapshots.iter().zip(decisions) {
+            let effects = tables.effects.insert(P::effects(snapshot, &decision, Keeper::Memory));
+            result.answers.push(Answer::new(decision, effects));
+        }
+        results.push(result);
+    }
+    Ok(results)
+}
+
+/// Every way to take one item from each list.
+pub fn product<T: Clone>(lists: impl IntoIterator<Item = Vec<T>>) -> Vec<Vec<T>> {
+    let mut ways = vec![Vec::new()];
+    for list in lists {
+        let extend = |way: &Vec<T>, item: &T| way.iter().chain([item]).cloned().collect();
+        ways = ways.iter().flat_map(|way| list.iter().map(move |item| extend(way, item))).collect();
+    }
+    ways
+}
+
+impl<P: Policy> CallResult<P> {
+    fn new(memory: MemoryId) -> Self {
+        Self { answers: Vec::new(), memory, corrections: Vec::new(), refusals: Vec::new() }
+    }
+
+    fn failed(error: StepError) -> Self {
+        let refusals = match error {
+            StepError::Forbidden(violations) => violations
+                .iter()
+                .map(|violation| Breach {
+                    kind: Kind::Refusal,
+                    property: violation.rule,
+                    description: format!("the guard refuses the decision: {}", violation.demand),
+                })
+                .collect(),
+            StepError::Invalid(invalid) => vec![no_decision(format!("the snapshot is called invalid ({invalid})"))],
+            other => vec![no_decision(other.to_string())],
+        };
+        Self { refusals, ..Self::new(MemoryId::NEW) }
+    }
+
+    fn unstorable(error: &serde_json::Error) -> Self {
+        Self { refusals: vec![unstorable_memory(error)], ..Self::new(MemoryId::NEW) }
+    }
+}
+
+/// The sidecar would fail such a call too.
+pub fn unstorable_memory(error: &serde_json::Error) -> Breach {
+    no_decision(format!("the policy's memory does not survive as JSON: {error}"))
+}
+
+fn no_decision(description: String) -> Breach {
+    Breach { kind: Kind::Refusal, property: ALWAYS_DECIDES, description }
+}
