@@ -11,6 +11,7 @@ mod schema;
 mod serve;
 mod simulate;
 mod status;
+mod subjects;
 mod swap;
 mod test;
 mod verify;
@@ -51,7 +52,11 @@ enum Command {
     /// For each snapshot: fill in what is remembered, decide, guard, commit and print the effects
     Apply(apply::Apply),
     /// Clear a stopped rollout and its counters, keeping the open batch
-    Reset(apply::Reset),
+    Reset(subjects::Edit),
+    /// Delete a subject, or one of its compartments
+    Forget(subjects::Edit),
+    /// List the subjects, and where each stands
+    Subjects(subjects::Subjects),
     /// Show the journal
     Log(log::Log),
     /// Run the sidecar
@@ -86,7 +91,9 @@ pub fn run(catalog: Catalog, worlds: Worlds) -> ExitCode {
         Command::Eval(command) => command.run(context),
         Command::Test(command) => command.run(context),
         Command::Apply(command) => command.run(context),
-        Command::Reset(command) => command.run(context),
+        Command::Reset(command) => command.reset(context),
+        Command::Forget(command) => command.forget(context),
+        Command::Subjects(command) => command.run(context),
         Command::Log(command) => command.run(context),
         Command::Serve(command) => command.run(context),
         Command::Swap(command) => command.run(context),

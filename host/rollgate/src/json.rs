@@ -53,6 +53,22 @@ impl AnyPolicy {
         self.typed.reset(memory, compartment)
     }
 
+    /// A subject's stored memory without one compartment.
+    ///
+    /// # Errors
+    /// `invalid` if there is no such compartment.
+    pub fn forget(&self, memory: &[u8], compartment: &str) -> Result<Vec<u8>, Failure> {
+        self.typed.forget(memory, compartment)
+    }
+
+    /// A memory that was kept elsewhere, in the form in which it is stored.
+    ///
+    /// # Errors
+    /// `malformed` if it is no memory of this policy.
+    pub fn import(&self, memory: &[u8]) -> Result<Vec<u8>, Failure> {
+        self.typed.import(memory)
+    }
+
     /// A snapshot in the clean form, as a plugin with these tunables sees it.
     pub fn normalize(&self, snapshot: &Document, tunables: &[Tunable]) -> Result<Vec<u8>, Failure> {
         self.typed.normalize(snapshot, tunables)

@@ -94,6 +94,14 @@ pub trait Policy: Sized + Send + Sync + 'static {
     fn reset(_memory: &mut Self::Memory, _compartment: Option<&str>) -> Result<(), Invalid> {
         Err(Invalid::new("policy", format!("{} has nothing to reset", Self::NAME)))
     }
+
+    /// Deletes all that is remembered of one compartment, at an operator's wish.
+    ///
+    /// # Errors
+    /// If there is no such compartment.
+    fn forget(_memory: &mut Self::Memory, _compartment: &str) -> Result<(), Invalid> {
+        Err(Invalid::new("compartment", format!("{} has no compartments", Self::NAME)))
+    }
 }
 
 /// Asks the same plugin about another snapshot.

@@ -88,4 +88,11 @@ impl Policy for Rebaseline {
     fn reset(memory: &mut Memory, compartment: Option<&str>) -> Result<(), Invalid> {
         memory.reset(compartment)
     }
+
+    fn forget(memory: &mut Memory, compartment: &str) -> Result<(), Invalid> {
+        // The reset refuses a name that is unknown.
+        memory.reset(Some(compartment))?;
+        memory.compartments.remove(compartment);
+        Ok(())
+    }
 }

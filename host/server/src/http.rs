@@ -10,11 +10,12 @@ pub mod listen;
 pub mod openapi;
 mod reply;
 pub mod shutdown;
+mod subjects;
 pub mod token;
 
 use crate::service::sidecar::Sidecar;
 use crate::service::status::Status;
-use crate::service::subjects;
+use crate::service::subjects::Request;
 use crate::store::Key;
 use axum::Router;
 use axum::extract::rejection::PathRejection;
@@ -79,7 +80,7 @@ fn router(sidecar: Arc<Sidecar>, settings: &Settings) -> Router {
     let routes = Router::new()
         .route("/v1/decide/{policy}", post(decide))
         .route("/v1/apply/{policy}/{subject}", post(apply))
-        .route("/v1/subjects/{policy}/{subject}", get(subject))
+        .merge(subjects::routes())
         .route("/v1/status", get(status))
         .route("/metrics", get(metrics))
         .route("/openapi.json", get(async |State(it): Shared| reply::of(&openapi::document(&it.sidecar.host.catalog))))
@@ -169,25 +170,13 @@ async fn apply(
         let apply = move |bytes: bytes::Bytes| {
             let key = key.as_deref().map(|name| Key { name, request: rollgate::digest(&bytes) });
             let (body, caller_waits) = (&Document::json(&*bytes), &|| caller.is_waiting());
-            sidecar.apply(
-                &sidecar.policies[policy],
-                &subjects::Request { subject: &subject, body, precondition, key, caller_waits },
-            )
+            sidecar
+                .apply(&sidecar.policies[policy], &Request { subject: &subject, body, precondition, key, caller_waits })
         };
         server.apply_lanes[policy].run(move || body.with(apply)).await
     };
     let stored = server.measured(policy, "apply", began, stored.await)?;
     Ok(reply::at_revision(stored.revision, reply::json(stored.json)))
-}
-
-async fn subject(State(server): Shared, names: Result<Path<(String, String)>, PathRejection>) -> reply::Result {
-    let (policy, subject) = path(names)?;
-    let (policy, sidecar) = (server.policy(&policy)?, server.sidecar.clone());
-    let describe = move || {
-        let description = subjects::describe(&sidecar.host.store, sidecar.policies[policy].policy, &subject)?;
-        Ok(reply::at_revision(description.revision, reply::of(&description)))
-    };
-    Ok(server.read_lane.run(describe).await?)
 }
 
 async fn status(State(server): Shared) -> reply::Result {

@@ -5,6 +5,7 @@ mod backlog;
 pub mod changes;
 pub mod folder;
 mod host;
+pub mod lifecycle;
 mod metrics;
 pub mod model_check;
 mod panics;
@@ -14,7 +15,9 @@ mod reviews;
 mod sentences;
 pub(crate) mod served;
 pub mod sidecar;
+mod standing;
 pub mod status;
 pub mod subjects;
+mod turning_points;
 
 pub use host::Host;

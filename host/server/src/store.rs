@@ -2,11 +2,23 @@
 
 mod address;
 mod blob;
+mod commit;
+mod delta;
+mod entry;
 mod folder;
+mod format_1;
+mod health;
+mod histories;
 mod journal;
+mod keys;
+mod limits;
+mod listing;
 mod model_checks;
+mod open;
 #[cfg(feature = "postgres")]
 mod postgres;
+mod queue;
+mod sample;
 mod schema;
 mod servers;
 mod sql;
@@ -14,38 +26,96 @@ mod sqlite;
 mod subjects;
 #[cfg(test)]
 mod tests;
+mod upkeep;
 mod versions;
 
+pub use commit::Commit;
+pub use entry::{Entry, EntryKind};
 pub use folder::RefusedFile;
-pub use journal::{Entry, EntryKind, Filter, Order};
+pub use journal::{Filter, Order};
+pub use keys::{FirstUse, Key};
+pub use limits::Limits;
+pub use listing::{Selection, Summary};
+pub use open::Missing;
+pub use sample::GateSnapshots;
 pub use servers::ServerSettings;
-pub use subjects::{Commit, Key};
+pub use subjects::{Standing, State, Subject};
 pub(crate) use versions::{Attachments, fingerprint};
 pub use versions::{RecordedChange, StoredVersions, Version};
 
-use address::Database;
 use rollgate::json::{Failure, Kind};
 use sql::{Engine, Sql};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
 const MAX_IDLE_CONNECTIONS: usize = 8;
+/// How often a read is tried on connections that turn out to be closed.
+const MAX_READ_ATTEMPTS: usize = 3;
 
+/// An hour and a day in milliseconds, the store's unit of time.
+const HOUR: u64 = 60 * 60 * 1000;
+const DAY: u64 = 24 * HOUR;
+
+/// Why the store did not do what was asked. A write that fails changes nothing, unless only its reply was lost.
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
-    /// The text never repeats a URL, which may hold a password.
+    /// The address cannot be used. The text never repeats a URL, which may hold a password.
     #[error("--store: {0}")]
     Address(String),
+    /// The file of this name belongs to something else.
     #[error("{0} is not a Rollgate store, and was left as it is")]
     Foreign(String),
+    /// A later release wrote the store.
     #[error("the store has format {found}, and this Rollgate reads up to {known}: upgrade Rollgate")]
-    Newer { found: i64, known: usize },
+    Newer {
+        /// The store's format.
+        found: i64,
+        /// The latest format that this release knows.
+        known: usize,
+    },
+    /// Something stored cannot be read.
     #[error("the store is damaged: {0}")]
     Damaged(String),
+    /// One entry of the journal is damaged. The others can be read.
+    #[error("journal entry {id} cannot be read: {problem}")]
+    UnreadableEntry {
+        /// The entry's id.
+        id: u64,
+        /// What is wrong with it.
+        problem: String,
+    },
+    /// The file is not the one that was opened. Nothing works until the process is started again.
+    #[error("the store {name} was {how} while it was open; restart Rollgate")]
+    Replaced {
+        /// The file.
+        name: String,
+        /// What became of it.
+        how: &'static str,
+    },
+    /// The write would take the room that the store keeps free, and nothing more can be deleted for it.
+    #[error("the store's volume is full; enlarge it, or forget subjects")]
+    Full,
+    /// SQLite refused.
+    #[error("the store failed: {0}")]
+    Sqlite(rusqlite::Error),
+    /// The store's file or volume cannot be examined.
+    #[error("the store failed: {0}")]
+    Io(std::io::Error),
+    /// The database refused, or could not be reached.
     #[error("the store failed: {0}")]
     Failed(String),
+    /// An earlier write failed for this reason, and none has succeeded since.
+    #[error("{0}")]
+    Down(String),
+    /// What was read has changed since.
     #[error("another writer came first")]
     Conflict,
+}
+
+impl From<std::io::Error> for StoreError {
+    fn from(error: std::io::Error) -> Self {
+        Self::Io(error)
+    }
 }
 
 impl From<StoreError> for Failure {
@@ -60,51 +130,61 @@ impl From<StoreError> for Failure {
 
 type Result<T> = std::result::Result<T, StoreError>;
 
-/// What to do about a SQLite file that does not exist.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Missing {
-    Create,
-    /// A command that only looks leaves no file behind.
-    TreatAsEmpty,
-}
-
+/// An open store. Any number of threads may share it, and any number of processes may open the same one.
 pub struct Store {
-    engine: Box<dyn Engine>,
+    /// Before the engine, so that these are closed first.
     idle: Mutex<Vec<Box<dyn Sql>>>,
+    engine: Box<dyn Engine>,
     /// SQLite takes one writer at a time, and makes the others sleep and poll. Queueing here is faster.
     writer: Option<Mutex<()>>,
+    clock: Box<dyn Fn() -> u64 + Send + Sync>,
+    health: health::Health,
+    upkeep: upkeep::Upkeep,
+    sampled: sample::Sampled,
+    /// Whether this only stands in for a store that does not exist.
+    is_missing: bool,
+}
+
+impl std::fmt::Debug for Store {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.debug_struct("Store").finish_non_exhaustive()
+    }
 }
 
 impl Store {
-    /// Opens a SQLite path or a `postgres://` URL, and brings its format up to date.
-    pub fn open(address: &str, missing: Missing) -> Result<Self> {
-        let (engine, writer): (Box<dyn Engine>, _) = match Database::of(address)? {
-            #[cfg(feature = "postgres")]
-            Database::Postgres => (Box::new(postgres::Postgres::new(address)?), None),
-            #[cfg(not(feature = "postgres"))]
-            Database::Postgres => {
-                return Err(StoreError::Address("this build leaves out the feature `postgres`".into()));
-            }
-            Database::Sqlite => (Box::new(sqlite::Sqlite::new(address.as_ref(), missing)?), Some(Mutex::new(()))),
-        };
-        let mut connection = engine.connect()?;
-        schema::migrate(&*engine, &mut *connection, schema::MIGRATIONS)?;
-        Ok(Self { engine, idle: Mutex::new(vec![connection]), writer })
+    /// Replaces the system's clock, so that a test can play a month in minutes. It gives what [`now`] gives.
+    #[must_use]
+    pub fn with_clock(self, clock: impl Fn() -> u64 + Send + Sync + 'static) -> Self {
+        Self { clock: Box::new(clock), ..self }
+    }
+
+    /// Milliseconds since the Unix epoch, by this store's clock.
+    pub fn now(&self) -> u64 {
+        (self.clock)()
+    }
+
+    /// For a process that ends without dropping the store. It brings a SQLite file up to date with its log, so that a
+    /// plain copy of a stopped server's file is whole. Nothing is lost if that fails.
+    pub fn settle(&self) {
+        if self.check_writable().is_ok() {
+            let _ = self.read(|sql| self.engine.settle(sql));
+        }
     }
 
     /// Runs `read`, which must be safe to repeat: an idle connection may have died unnoticed.
     fn connected<T>(&self, mut read: impl FnMut(&mut dyn Sql) -> Result<T>) -> Result<(Box<dyn Sql>, T)> {
-        let idle = lock(&self.idle).pop();
-        if let Some(mut connection) = idle {
+        self.engine.check_files()?;
+        let mut attempt = 1;
+        loop {
+            let idle = lock(&self.idle).pop();
+            let mut connection = idle.map_or_else(|| self.engine.connect(), Ok)?;
             match read(&mut *connection) {
                 Ok(value) => return Ok((connection, value)),
-                Err(_) if connection.is_closed() => lock(&self.idle).clear(),
+                Err(_) if connection.is_closed() && attempt < MAX_READ_ATTEMPTS => lock(&self.idle).clear(),
                 Err(error) => return Err(error),
             }
+            attempt += 1;
         }
-        let mut connection = self.engine.connect()?;
-        let value = read(&mut *connection)?;
-        Ok((connection, value))
     }
 
     fn read<T>(&self, read: impl FnMut(&mut dyn Sql) -> Result<T>) -> Result<T> {
@@ -113,16 +193,30 @@ impl Store {
         Ok(value)
     }
 
-    /// One durable transaction.
+    /// One durable transaction. If it fails for the store's sake, the store counts as down.
     fn write<T>(&self, write: impl FnOnce(&mut dyn Sql) -> Result<T>) -> Result<T> {
+        let failures_before = self.health.failures();
         let _turn = self.writer.as_ref().map(lock);
-        let (mut connection, _) = self.connected(|sql| sql.batch(self.engine.begin()))?;
-        let result = write(&mut *connection).and_then(|value| connection.execute("COMMIT", &[]).map(|_| value));
+        // Otherwise each writer in the queue would sit out a timeout of its own.
+        self.health.check_none_since(failures_before)?;
+        self.transact(write).inspect_err(|error| self.health.note_failure(error))
+    }
+
+    fn transact<T>(&self, write: impl FnOnce(&mut dyn Sql) -> Result<T>) -> Result<T> {
+        let (mut connection, ()) = self.connected(|sql| sql.batch(self.engine.begin()))?;
+        self.engine.check_progress(&mut *connection)?;
         // After any other error the connection is dropped, which rolls back too.
-        if result.is_ok() || matches!(result, Err(StoreError::Conflict)) && connection.batch("ROLLBACK").is_ok() {
-            self.release(connection);
-        }
-        result
+        let value = match write(&mut *connection) {
+            Err(StoreError::Conflict) if connection.batch("ROLLBACK").is_ok() => {
+                self.release(connection);
+                return Err(StoreError::Conflict);
+            }
+            result => result?,
+        };
+        connection.execute("COMMIT", &[])?;
+        self.engine.check_progress(&mut *connection)?;
+        self.release(connection);
+        Ok(value)
     }
 
     fn release(&self, connection: Box<dyn Sql>) {
@@ -143,6 +237,10 @@ pub fn now() -> u64 {
     SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as u64)
 }
 
+/// A time from [`now`], as RFC 3339.
 pub fn timestamp(millis: u64) -> String {
-    humantime::format_rfc3339_millis(SystemTime::UNIX_EPOCH + std::time::Duration::from_millis(millis)).to_string()
+    /// The end of the year 9999. A later time, from a damaged row, could not be written.
+    const LATEST: u64 = 253_402_300_799_999;
+    let since_epoch = std::time::Duration::from_millis(millis.min(LATEST));
+    humantime::format_rfc3339_millis(SystemTime::UNIX_EPOCH + since_epoch).to_string()
 }

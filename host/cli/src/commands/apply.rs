@@ -1,13 +1,12 @@
 use super::options::{Context, StoreOption, no_snapshot};
 use crate::files;
-use crate::output::{self, note, plain};
+use crate::output::{self, note};
 use anyhow::Result;
 use rollgate::json::{AnyPolicy, Failure};
 use rollgate_server::service::precondition::Precondition;
 use rollgate_server::service::subjects::{self, Request, Stored};
 use rollgate_server::service::{Host, changes};
 use rollgate_server::store::Missing;
-use serde_json::json;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -64,7 +63,7 @@ fn apply(host: &Host, policy: AnyPolicy, request: &Request) -> Result<Stored, Fa
     subjects::apply(&host.store, &plugin, request).inspect_err(|failure| {
         let snapshot = failure.recalled().unwrap_or_default();
         let entry = subjects::failed_call(&plugin, request.subject, snapshot.to_vec().into(), failure);
-        if let Some(Err(error)) = entry.map(|entry| host.store.record(&[entry])) {
+        if let Some(Err(error)) = entry.map(|entry| host.store.record(vec![entry])) {
             note(format!("cannot record the failure: {error}"));
         }
         match changes::strike(host, policy, &changes::FailedCall { stored: &stored, snapshot, failure }, None) {
@@ -73,31 +72,4 @@ fn apply(host: &Host, policy: AnyPolicy, request: &Request) -> Result<Stored, Fa
             Err(error) => note(format!("cannot count a strike against the plugin: {error}")),
         }
     })
-}
-
-#[derive(clap::Args)]
-pub struct Reset {
-    policy: String,
-    /// The rollout
-    #[arg(long, value_name = "NAME")]
-    subject: String,
-    /// Only this compartment [default: all]
-    #[arg(long, value_name = "NAME")]
-    compartment: Option<String>,
-    #[command(flatten)]
-    store: StoreOption,
-}
-
-impl Reset {
-    pub fn run(self, context: &Context) -> Result<ExitCode> {
-        let (policy, store) = (context.policy(&self.policy)?, self.store.open(Missing::TreatAsEmpty)?);
-        let revision = subjects::reset(&store, policy, &self.subject, self.compartment.as_deref())?;
-        let data = json!({"policy": policy.name, "subject": self.subject, "compartment": self.compartment, "revision": revision});
-        context.out.either(&data, || {
-            let what =
-                self.compartment.as_ref().map_or("every compartment".into(), |name| format!("compartment {name}"));
-            plain(format!("revision {revision}  reset {what} of {}", self.subject))
-        })?;
-        Ok(ExitCode::SUCCESS)
-    }
 }

@@ -1,11 +1,11 @@
 use super::options::{Context, StoreOption};
 use crate::output::render::brief;
-use crate::output::{Output, Style, plain};
+use crate::output::{Output, Style, note, plain};
 use anyhow::{Context as _, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use rollgate::Tunable;
 use rollgate::input::Document;
-use rollgate_server::store::{Entry, EntryKind, Filter, Missing, Order, Store, timestamp};
+use rollgate_server::store::{Entry, EntryKind, Filter, Order, Store, StoreError, timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
@@ -23,11 +23,14 @@ pub struct Log {
     /// Only this kind of entry
     #[arg(long, value_parser = entry_kinds())]
     kind: Option<EntryKind>,
+    /// Leave out routine calls
+    #[arg(long)]
+    turning_points: bool,
     /// Only the latest N [default: 50 on a terminal, else all]
     #[arg(long, short = 'n', value_name = "N")]
     limit: Option<usize>,
     /// Print the decision of entry ID as a case file
-    #[arg(long, value_name = "ID", conflicts_with_all = ["policy", "subject", "kind", "limit"])]
+    #[arg(long, value_name = "ID", conflicts_with_all = ["policy", "subject", "kind", "turning_points", "limit"])]
     export: Option<u64>,
     #[command(flatten)]
     store: StoreOption,
@@ -43,6 +46,7 @@ struct Line<'a> {
     subject: Option<&'a str>,
     revision: Option<u64>,
     plugin: Option<&'a str>,
+    turning_point: bool,
     #[serde(flatten)]
     detail: &'a Map<String, Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -66,32 +70,62 @@ fn entry_kinds() -> impl TypedValueParser<Value = EntryKind> {
 
 impl Log {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
-        let (out, store) = (context.out, self.store.open(Missing::TreatAsEmpty)?);
+        let (out, store) = (context.out, self.store.read()?);
         if let Some(id) = self.export {
             return export(context, &store, id);
         }
         let policy =
             self.policy.as_ref().map(|name| context.policy(name)).transpose()?.map_or("", |policy| policy.name);
-        let filter = Filter { policy, subject: self.subject.as_deref().unwrap_or_default(), kind: self.kind };
+        let filter = Filter {
+            policy,
+            subject: self.subject.as_deref().unwrap_or_default(),
+            kind: self.kind,
+            only_turning_points: self.turning_points,
+        };
         let mut first = 0;
         if let Some(limit) = self.limit.or((!out.json).then_some(SHOWN_ON_A_TERMINAL)) {
-            let mut latest = store.journal(filter, Order::NewestFirst)?.take(limit);
-            first = latest.try_fold(u64::MAX, |_, entry| entry.map(|entry| entry.id))?;
+            first = first_of_latest(&store, filter, limit)?;
         }
         if !out.json {
             let header = columns(["ID", "TIME (UTC)", "KIND", "POLICY", "SUBJECT", "REV", "PLUGIN"]);
             out.text(out.paint(Style::Faint, header + "WHAT"))?;
         }
-        for entry in store.journal(filter, Order::From(first))? {
+        for entry in store.journal(filter, Order::From(first))?.filter(is_readable) {
             let entry = entry?;
-            if out.json {
-                out.json_line(&serde_json::to_vec(&line(context, &entry)?)?)
-            } else {
-                out.text(row(out, &entry))
-            }?;
+            if !out.json {
+                out.text(row(out, &entry))?;
+                continue;
+            }
+            match line(context, &entry) {
+                Ok(line) => out.json_line(&serde_json::to_vec(&line)?)?,
+                Err(problem) => warn_of(&StoreError::UnreadableEntry { id: entry.id, problem: problem.to_string() }),
+            }
         }
         Ok(ExitCode::SUCCESS)
     }
+}
+
+/// The id from which there are `count` entries.
+fn first_of_latest(store: &Store, filter: Filter, count: usize) -> Result<u64> {
+    let mut first = u64::MAX;
+    for entry in store.journal(filter, Order::NewestFirst)?.take(count) {
+        first = match entry {
+            Ok(Entry { id, .. }) | Err(StoreError::UnreadableEntry { id, .. }) => id,
+            Err(error) => return Err(error.into()),
+        };
+    }
+    Ok(first)
+}
+
+/// False, with a warning, for an entry that is damaged.
+pub fn is_readable(entry: &Result<Entry, StoreError>) -> bool {
+    let Err(error @ StoreError::UnreadableEntry { .. }) = entry else { return true };
+    warn_of(error);
+    false
+}
+
+fn warn_of(unreadable: &StoreError) {
+    note(format!("warning: {unreadable}; it is skipped"));
 }
 
 /// A `decide` call is recorded as it came, in any spelling.
@@ -112,6 +146,7 @@ fn line<'a>(context: &Context, entry: &'a Entry) -> Result<Line<'a>> {
         subject: given(&entry.subject),
         revision: Some(entry.revision).filter(|revision| *revision > 0),
         plugin: given(&entry.plugin),
+        turning_point: entry.is_turning_point,
         detail: &entry.detail,
         snapshot: clean_snapshot(context, entry, &[])?,
         answer: (!entry.answer.is_empty()).then(|| serde_json::from_slice(&entry.answer)).transpose()?,
@@ -130,6 +165,7 @@ fn row(out: Output, entry: &Entry) -> String {
     let parts = [
         ("[", &detail["compartment"], "]"),
         ("", &answer["decision"]["reason"], ""),
+        ("", &detail["reason"], ""),
         ("(", &answer["decision"]["outcome"], ")"),
         ("-> ", &effects.collect(), ""),
         ("(corrected: ", &corrections.collect(), ")"),
@@ -153,8 +189,7 @@ fn row(out: Output, entry: &Entry) -> String {
 }
 
 fn export(context: &Context, store: &Store, id: u64) -> Result<ExitCode> {
-    let entry = store.journal(Filter::default(), Order::From(id))?.next().transpose()?.filter(|entry| entry.id == id);
-    let entry = entry.with_context(|| format!("the journal has no entry {id}"))?;
+    let entry = store.entry(id)?.with_context(|| format!("the journal has no entry {id}"))?;
     let tunables: Vec<Tunable> = entry.detail.get("tunables").map(Vec::deserialize).transpose()?.unwrap_or_default();
     let snapshot =
         clean_snapshot(context, &entry, &tunables)?.with_context(|| format!("entry {id} holds no snapshot"))?;

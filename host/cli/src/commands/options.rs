@@ -44,14 +44,22 @@ pub struct StoreOption {
 }
 
 impl StoreOption {
+    /// For a command that writes. An earlier format is migrated.
     pub fn open(&self, missing: Missing) -> Result<Store> {
-        let store = Store::open(&self.store, missing)?;
-        // A connection to PostgreSQL, which may hold a password, has one of these.
-        if !self.store.contains([':', '=']) && !Path::new(&self.store).exists() {
-            note(format!("there is no store at {} yet", self.store));
-        }
-        Ok(store)
+        Ok(noting_if_missing(Store::open(&self.store, missing)?))
     }
+
+    /// For a command that only reads.
+    pub fn read(&self) -> Result<Store> {
+        Ok(noting_if_missing(Store::open_to_read(&self.store)?))
+    }
+}
+
+fn noting_if_missing(store: Store) -> Store {
+    if store.is_missing() {
+        note("there is no store yet; check --store or ROLLGATE_STORE");
+    }
+    store
 }
 
 #[derive(Args)]

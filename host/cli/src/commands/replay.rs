@@ -1,9 +1,10 @@
+use super::log;
 use super::options::{Context, StoreOption, Tunables};
 use crate::output::render::brief;
 use crate::output::{Style, note, plain, verdict};
 use anyhow::Result;
 use rollgate::input::Document;
-use rollgate_server::store::{Filter, Missing, Order};
+use rollgate_server::store::{Filter, Order};
 use serde_json::{Value, json};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -26,11 +27,14 @@ impl Replay {
     /// Each snapshot is replayed with the memory that it had then, not with what the candidate would have left.
     pub fn run(self, context: &Context) -> Result<ExitCode> {
         let plugin = self.tunables.give(context.load(&context.sandbox()?, &self.wasm)?)?;
-        let (out, store) = (context.out, self.store.open(Missing::TreatAsEmpty)?);
-        let filter =
-            Filter { policy: plugin.policy().name, subject: self.subject.as_deref().unwrap_or_default(), kind: None };
+        let (out, store) = (context.out, self.store.read()?);
+        let filter = Filter {
+            policy: plugin.policy().name,
+            subject: self.subject.as_deref().unwrap_or_default(),
+            ..Filter::default()
+        };
         let (mut replayed, mut differing, mut failed) = (0_u64, 0_u64, 0_u64);
-        for entry in store.journal(filter, Order::From(0))? {
+        for entry in store.journal(filter, Order::From(0))?.filter(log::is_readable) {
             let entry = entry?;
             if !entry.kind.is_call() || entry.snapshot.is_empty() {
                 continue;

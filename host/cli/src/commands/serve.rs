@@ -40,9 +40,12 @@ pub struct Serve {
     /// Count a new plugin's strikes, but leave the rollback to an operator
     #[arg(long)]
     no_auto_rollback: bool,
-    /// Room for recorded calls, after compression. 0 records no `decide` calls
-    #[arg(long, value_name = "SIZE", default_value = "64MiB", value_parser = numbers::size)]
-    journal_limit: ByteSize,
+    /// Room for the journal, after compression. 0 records no `decide` calls [default: as it is; 64MiB in a new store]
+    #[arg(long, value_name = "SIZE", value_parser = numbers::size)]
+    journal_limit: Option<ByteSize>,
+    /// Delete a settled subject that has had no call for this long. 0 never does [default: as it is; 0 in a new store]
+    #[arg(long, value_name = "TIME")]
+    forget_settled_after: Option<humantime::Duration>,
     /// Plugin calls at once. Each policy's `decide` and `apply` get a quarter, and no policy crowds out another
     #[arg(long, value_name = "N", default_value_t = 8, value_parser = numbers::whole::<u32>)]
     concurrency: u32,
@@ -66,7 +69,7 @@ impl Serve {
             token.is_some() || self.listen.is_local(),
             "any address but loopback needs a bearer token: give --token-file"
         );
-        let record_decide = self.journal_limit.as_u64() > 0;
+        let record_decide = self.journal_limit != Some(ByteSize(0));
         let options = Options {
             record_decide,
             folder: self.folder(context)?,
@@ -77,8 +80,11 @@ impl Serve {
         let mut limits = context.sandbox_limits(self.concurrency);
         sidecar::share_among_policies(&mut limits, &context.catalog);
         let (sandbox, store) = (Sandbox::new(limits)?, self.store.open(Missing::Create)?);
-        if record_decide && store.journal_size()?.1 != self.journal_limit.as_u64() {
-            store.set_journal_limit(self.journal_limit.as_u64())?;
+        if let Some(limit) = self.journal_limit.filter(|_| record_decide) {
+            store.set_journal_limit(limit.as_u64())?;
+        }
+        if let Some(lifetime) = self.forget_settled_after {
+            store.set_settled_lifetime(Some(*lifetime).filter(|lifetime| !lifetime.is_zero()))?;
         }
         let sidecar = Sidecar::start(context.host(sandbox, store), options)?;
         let (max_connections, max_queue) = (self.max_connections.into(), self.max_queue.into());

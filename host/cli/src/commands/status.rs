@@ -5,7 +5,7 @@ use crate::output::{Output, Style, plain};
 use anyhow::Result;
 use bytesize::ByteSize;
 use rollgate_server::service::status::{self, PolicyStatus};
-use rollgate_server::store::{EntryKind, Missing, ServerSettings, Version};
+use rollgate_server::store::{EntryKind, ServerSettings, Version};
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -17,7 +17,7 @@ pub struct Status {
 
 impl Status {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
-        let status = status::Status::of_store(&context.catalog, &self.store.open(Missing::TreatAsEmpty)?)?;
+        let status = status::Status::of_store(&context.catalog, &self.store.read()?)?;
         context.out.either(&status, || table(context.out, &status))?;
         Ok(ExitCode::SUCCESS)
     }

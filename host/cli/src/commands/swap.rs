@@ -59,7 +59,7 @@ impl Swap {
             return refuse(out, &format!("the file's digest is {digest}, not {pinned}"), None);
         }
 
-        let store = self.store.open(if self.dry_run { Missing::TreatAsEmpty } else { Missing::Create })?;
+        let store = if self.dry_run { self.store.read() } else { self.store.open(Missing::Create) }?;
         let servers = store.server_settings()?;
         let host = context.host(sandbox_like(context, servers.as_ref())?, store);
         let plugin = match context.catalog.load(&host.sandbox, &wasm) {
@@ -79,6 +79,7 @@ impl Swap {
             Admission::Passed(passed) => passed,
             Admission::Refused(refusal) => return refuse(out, &refusal, servers.as_ref()),
         };
+        passed.warnings.iter().for_each(|warning| output::note(format!("warning: {warning}")));
 
         let (changed, message) = if self.dry_run {
             (false, "it passes the gate; a dry run changes nothing".into())

@@ -194,7 +194,7 @@ fn the_journal_is_bounded_and_pruning_loses_no_memory() {
     eventually("the last call is recorded", || desk.run("rollgate log -n 1").out.contains(":199,"));
 
     assert!(desk.run("rollgate status").json(0)["journal_bytes"].as_u64().unwrap() <= 20 << 10);
-    assert_eq!(desk.run("rollgate log rebaseline").out, "");
+    assert_eq!(desk.run("rollgate log rebaseline").json(0)["turning_point"], true);
     assert_eq!(server.post("/v1/apply/rebaseline/s\nIdempotency-Key: k", fleet(1)).json(200)["revision"], 1);
     assert_eq!(server.post("/v1/apply/rebaseline/s", fleet(1)).json(200)["decision"]["reason"], "batch_open");
 }

@@ -13,6 +13,8 @@ pub trait TypedPolicy: Send + Sync {
     fn load(&self, compiled: Compiled) -> Result<AnyPlugin, Fault>;
     fn signals(&self) -> Vec<(&'static str, &'static str)>;
     fn reset(&self, memory: &[u8], compartment: Option<&str>) -> Result<Vec<u8>, Failure>;
+    fn forget(&self, memory: &[u8], compartment: &str) -> Result<Vec<u8>, Failure>;
+    fn import(&self, memory: &[u8]) -> Result<Vec<u8>, Failure>;
     fn normalize(&self, snapshot: &Document, tunables: &[Tunable]) -> Result<Vec<u8>, Failure>;
     fn schemas(&self) -> Schemas;
 }
@@ -30,6 +32,17 @@ impl<P: Policy> TypedPolicy for PhantomData<P> {
         let mut memory = read_memory::<P>(Some(memory))?;
         P::reset(&mut memory, compartment)?;
         Ok(to_json(&memory))
+    }
+
+    fn forget(&self, memory: &[u8], compartment: &str) -> Result<Vec<u8>, Failure> {
+        let mut memory = read_memory::<P>(Some(memory))?;
+        P::forget(&mut memory, compartment)?;
+        Ok(to_json(&memory))
+    }
+
+    fn import(&self, memory: &[u8]) -> Result<Vec<u8>, Failure> {
+        let malformed = |error| Failure::new(Kind::Malformed, format!("memory: {error}")).at("memory");
+        Ok(to_json(&serde_json::from_slice::<P::Memory>(memory).map_err(malformed)?))
     }
 
     fn normalize(&self, snapshot: &Document, tunables: &[Tunable]) -> Result<Vec<u8>, Failure> {

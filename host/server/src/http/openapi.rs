@@ -1,8 +1,10 @@
 //! The OpenAPI document, generated from the types that the routes use.
 
 use super::reply;
+use super::subjects::Page;
+use crate::service::lifecycle::{Description, Edited};
 use crate::service::status::Status;
-use crate::service::subjects::Description;
+
 use rollgate::json::{Catalog, Failure, Kind};
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
@@ -33,11 +35,61 @@ fn parameter(place: &str, name: &str, description: &str) -> Value {
     json!({"in": place, "name": name, "required": place == "path", "description": description, "schema": {"type": "string"}})
 }
 
+fn add_subject_routes(paths: &mut Map<String, Value>, subject: &Value) {
+    use Kind::{Conflict, Invalid, Malformed, NotFound, TooLarge};
+
+    let policy = parameter("path", "policy", "The policy's name.");
+    let compartment = parameter("query", "compartment", "Only this compartment.");
+    let if_match = parameter("header", "If-Match", "Act only if the subject is at this revision.");
+    let edit = |id: &str, summary: &str| {
+        json!({
+            "operationId": id,
+            "summary": summary,
+            "parameters": [policy, subject, compartment, if_match],
+            "responses": responses("SubjectEdited", &[Malformed, NotFound, Conflict, Invalid]),
+        })
+    };
+    let list = json!({"get": {
+        "operationId": "subjects",
+        "summary": "A page of subjects, by policy and name.",
+        "parameters": [
+            parameter("query", "policy", "Only this policy's."),
+            parameter("query", "state", "Only those that are working, settled, stopped or stuck."),
+            parameter("query", "limit", "The size of the page: 100 by default, and at most 1000."),
+            parameter("query", "after", "The `next` of the page before."),
+        ],
+        "responses": responses("SubjectPage", &[Malformed, NotFound]),
+    }});
+    let one = json!({
+        "get": {
+            "operationId": "subject",
+            "summary": "The revision, the state, what is remembered and the last answer.",
+            "parameters": [policy, subject],
+            "responses": responses("Subject", &[Malformed, NotFound]),
+        },
+        "put": {
+            "operationId": "import-subject",
+            "summary": "Create a subject with a memory as `get` gives it.",
+            "parameters": [policy, subject],
+            "requestBody": {"required": true, "content": content("SubjectImport")},
+            "responses": responses("SubjectEdited", &[Malformed, NotFound, Conflict, TooLarge]),
+        },
+        "delete": edit("forget-subject", "Delete the subject, on record."),
+    });
+    let reset = json!({"post": edit("reset-subject", "Clear the stops and the counters, keeping the open batch.")});
+    paths.insert("/v1/subjects".into(), list);
+    paths.insert("/v1/subjects/{policy}/{subject}".into(), one);
+    paths.insert("/v1/subjects/{policy}/{subject}/reset".into(), reset);
+}
+
 pub fn document(catalog: &Catalog) -> Value {
-    use Kind::{Conflict, Fault, Invalid, Malformed, NotFound, TooLarge};
+    use Kind::{Conflict, Fault, Invalid, Malformed, TooLarge};
 
     let error = json!({"type": "object", "properties": {"error": schema_of::<Failure>()}, "required": ["error"]});
     let mut schemas = json!({"Error": error, "Status": schema_of::<Status>(), "Subject": schema_of::<Description>()});
+    schemas["SubjectPage"] = schema_of::<Page>();
+    schemas["SubjectEdited"] = schema_of::<Edited>();
+    schemas["SubjectImport"] = json!({"type": "object", "properties": {"memory": {}}, "required": ["memory"]});
     let mut paths = Map::new();
     let subject = parameter("path", "subject", "The pool, rollout or apply, percent-encoded.");
     for policy in catalog.policies() {
@@ -69,13 +121,7 @@ pub fn document(catalog: &Catalog) -> Value {
         paths.insert(format!("/v1/decide/{name}"), decide);
         paths.insert(format!("/v1/apply/{name}/{{subject}}"), apply);
     }
-    let subjects = json!({"get": {
-        "operationId": "subject",
-        "summary": "The revision, what is remembered and the last answer.",
-        "parameters": [parameter("path", "policy", "The policy's name."), subject],
-        "responses": responses("Subject", &[Malformed, NotFound]),
-    }});
-    paths.insert("/v1/subjects/{policy}/{subject}".into(), subjects);
+    add_subject_routes(&mut paths, &subject);
     paths.insert(
         "/v1/status".into(),
         json!({"get": {"summary": "The plugins in force.", "responses": responses("Status", &[])}}),

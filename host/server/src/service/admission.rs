@@ -2,17 +2,11 @@
 
 use super::Host;
 use super::model_check::{ModelCheck, Verification};
-use crate::store::{Filter, Order, Version, now, timestamp};
-use bytes::Bytes;
-use indexmap::IndexSet;
+use crate::store::{GateSnapshots, Version, now, timestamp};
 use rollgate::cases::Case;
 use rollgate::input::Document;
-use rollgate::json::{AnyPlugin, AnyPolicy, Failure};
+use rollgate::json::{AnyPlugin, Failure};
 use rollgate::swap::{Digest, Gate, Report};
-
-/// The gate tries the distinct snapshots among this many of the latest entries, up to this many bytes.
-const RECENT_ENTRIES: usize = 2000;
-const RECENT_BYTES: usize = 32 << 20;
 
 /// A plugin that asks to be admitted.
 #[derive(Debug)]
@@ -49,6 +43,8 @@ pub struct Passed<'a> {
     pub report: Report,
     /// What the model checker made of it.
     pub verification: Verification,
+    /// A sentence for each recorded snapshot that could not be read.
+    pub warnings: Vec<String>,
     pub(super) plugin: AnyPlugin,
     pub(super) wasm: &'a [u8],
 }
@@ -63,7 +59,8 @@ pub fn examine<'a>(host: &Host, candidate: Candidate<'a>) -> Result<Admission<'a
     let stored = host.store.versions(policy.name)?;
     // An active plugin that will not load must not stand in the way of its own replacement.
     let active = host.plugin(policy, stored.versions.active()).or_else(|_| host.plugin(policy, None))?;
-    let recorded = recent_snapshots(host, policy)?;
+    let GateSnapshots { snapshots: recorded, warnings } = host.store.snapshots_for_gate(policy.name)?;
+    warnings.iter().for_each(|warning| tracing::warn!(policy = policy.name, "{warning}"));
     let gate = Gate::default().cases(cases.to_vec()).recorded(recorded.iter().map(|json| Document::json(&**json)));
     let report = match gate.examine(&plugin, &active) {
         Ok(report) => report,
@@ -80,21 +77,5 @@ pub fn examine<'a>(host: &Host, candidate: Candidate<'a>) -> Result<Admission<'a
         admitted_at: timestamp(now()),
         allowed_stalls: verification.model_check().map(ModelCheck::broken_properties).unwrap_or_default(),
     };
-    Ok(Admission::Passed(Box::new(Passed { version, report, verification, plugin, wasm })))
-}
-
-fn recent_snapshots(host: &Host, policy: AnyPolicy) -> Result<IndexSet<Bytes>, Failure> {
-    let (mut snapshots, mut bytes) = (IndexSet::new(), 0);
-    let filter = Filter { policy: policy.name, ..Filter::default() };
-    for entry in host.store.journal(filter, Order::NewestFirst)?.take(RECENT_ENTRIES) {
-        let entry = entry?;
-        let size = entry.snapshot.len();
-        if size > 0 && snapshots.insert(entry.snapshot) {
-            bytes += size;
-        }
-        if bytes > RECENT_BYTES {
-            break;
-        }
-    }
-    Ok(snapshots)
+    Ok(Admission::Passed(Box::new(Passed { version, report, verification, warnings, plugin, wasm })))
 }

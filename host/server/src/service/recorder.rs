@@ -5,16 +5,20 @@ use crate::store::{Entry, Store, lock};
 use prometheus_client::metrics::counter::Counter;
 use std::sync::Mutex;
 
+const BACKLOG_BYTES: usize = 32 << 20;
+/// Transactions of bounded length let an `apply` come between.
+const BATCH_ENTRIES: usize = 1024;
+
 pub struct Recorder {
     backlog: Backlog<Entry>,
     /// So that the last flush, at shutdown, waits for one that is under way.
     flushing: Mutex<()>,
-    pub dropped: Counter,
+    dropped: Counter,
 }
 
 impl Recorder {
     pub fn new(dropped: Counter) -> Self {
-        Self { backlog: Backlog::new(32 << 20), flushing: Mutex::new(()), dropped }
+        Self { backlog: Backlog::new(BACKLOG_BYTES), flushing: Mutex::new(()), dropped }
     }
 
     pub fn record(&self, entry: Entry) {
@@ -24,20 +28,18 @@ impl Recorder {
         }
     }
 
+    /// A failure is not logged here: it makes the store count as down, which is logged once.
     pub fn flush(&self, store: &Store) {
         let _alone = lock(&self.flushing);
-        let entries = self.backlog.take();
-        let mut written = 0;
-        // Transactions of bounded length let an `apply` come between.
-        for batch in entries.chunks(1024) {
-            match store.record(batch) {
-                Ok(left_out) => written += batch.len() - left_out,
-                Err(error) => {
-                    tracing::warn!(%error, "cannot record calls");
-                    break;
-                }
-            }
+        let mut entries = self.backlog.take().into_iter();
+        while entries.len() > 0 {
+            let batch: Vec<Entry> = entries.by_ref().take(BATCH_ENTRIES).collect();
+            let size = batch.len();
+            // While the store is down, a batch would only make the calls that commit wait for it.
+            match store.check_writable().and_then(|()| store.record(batch)) {
+                Ok(left_out) => self.dropped.inc_by(left_out as u64),
+                Err(_) => self.dropped.inc_by(size as u64),
+            };
         }
-        self.dropped.inc_by((entries.len() - written) as u64);
     }
 }

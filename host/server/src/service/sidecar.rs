@@ -123,6 +123,8 @@ impl Sidecar {
             was_ready = readiness.is_ok();
         })?;
         self.every(POLL, "settings", Self::keep_settings_recorded)?;
+        // A failure makes the store count as down, which the follower reports.
+        self.every(POLL, "upkeep", |sidecar| drop(sidecar.host.store.maintain()))?;
         self.every(LINGER, "recorder", Self::flush)?;
         for index in 0..self.policies.len() {
             self.every(LINGER, "shadow", move |sidecar| sidecar.reviewer(index).ask_shadow_about_all())?;
@@ -159,7 +161,7 @@ impl Sidecar {
 
     fn poll_store(&self) {
         let was_up = self.metrics.store_up.get() == 1;
-        let result = self.follow();
+        let result = self.follow().and_then(|()| Ok(self.host.store.check_writable()?));
         self.metrics.store_up.set(result.is_ok().into());
         match result {
             Err(error) if was_up => tracing::error!(%error, "the store is down; deciding with the last plugins"),
@@ -212,7 +214,10 @@ impl Sidecar {
     }
 
     /// Succeeds if every policy can be decided. A store that is down does not count, since `decide` needs none.
-    pub(crate) fn check_ready(&self) -> Result<(), Failure> {
+    ///
+    /// # Errors
+    /// `unavailable` if not.
+    pub fn check_ready(&self) -> Result<(), Failure> {
         let Some(served) = self.policies.iter().find(|served| !served.state().can_decide()) else { return Ok(()) };
         let problem = if served.state().is_starting() { "is starting" } else { "has no plugin that can decide" };
         Err(Failure::new(Kind::Unavailable, format!("{} {problem}; see /v1/status", served.policy.name)))
@@ -238,6 +243,7 @@ impl Sidecar {
         if let Err(error) = self.host.store.server_stopped(&self.settings, has_served) {
             tracing::warn!(%error, "cannot withdraw this server's limits");
         }
+        self.host.store.settle();
     }
 
     fn begin_call<'a>(&self, served: &'a ServedPolicy, subject: &'a str) -> Result<Call<'a>, Failure> {
@@ -268,7 +274,16 @@ impl Sidecar {
         Ok(json)
     }
 
-    pub(crate) fn apply(&self, served: &ServedPolicy, request: &Request) -> Result<Stored, Failure> {
+    /// The policy of this name, if the server has it.
+    pub fn policy(&self, name: &str) -> Option<&ServedPolicy> {
+        self.policies.iter().find(|served| served.policy.name == name)
+    }
+
+    /// One `apply`, with the active plugin.
+    ///
+    /// # Errors
+    /// As [`subjects::apply`].
+    pub fn apply(&self, served: &ServedPolicy, request: &Request) -> Result<Stored, Failure> {
         let call = self.begin_call(served, request.subject)?;
         let result = panics::contain(|| subjects::apply(&self.host.store, &call.plugin, request)).flatten();
         let mut stored = result.inspect_err(|failure| {

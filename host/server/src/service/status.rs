@@ -122,6 +122,8 @@ impl Status {
     pub(crate) fn of_server(sidecar: &Sidecar) -> Self {
         let mut status = Self::without_policies(&sidecar.host.store)
             .unwrap_or_else(|error| Self { store_error: Some(error.to_string()), ..Self::default() });
+        status.store_error =
+            status.store_error.or(sidecar.host.store.check_writable().err().map(|error| error.to_string()));
         status.policies =
             sidecar.policies.iter().map(|served| PolicyStatus::of_server(&sidecar.host, served)).collect();
         status.inactive_files = Some(sidecar.inactive_files());

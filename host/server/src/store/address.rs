@@ -5,7 +5,12 @@ use super::{Result, StoreError};
 /// Options that make text a list of `name=value` pairs for PostgreSQL, and no file's name.
 const TELLING_OPTIONS: &[&str] = &["host", "hostaddr", "port", "dbname", "user", "password", "sslmode", "service"];
 
+/// The address of a store that lasts as long as the process.
+const MEMORY: &str = "memory:";
+
+#[derive(Clone, Copy, PartialEq)]
 pub enum Database {
+    Memory,
     Sqlite,
     Postgres,
 }
@@ -24,6 +29,6 @@ impl Database {
         if address.is_empty() || mistyped {
             return Err(StoreError::Address("expected a file's path, a postgres:// URL or host=NAME pairs".into()));
         }
-        Ok(Self::Sqlite)
+        Ok(if address == MEMORY { Self::Memory } else { Self::Sqlite })
     }
 }

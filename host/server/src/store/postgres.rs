@@ -65,7 +65,9 @@ impl Engine for Postgres {
     }
 
     fn dialect(&self, ddl: &str) -> String {
-        ddl.replace("{bytes}", "BYTEA").replace("{serial}", "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY")
+        ddl.replace("{bytes}", "BYTEA")
+            .replace("{no_bytes}", "''")
+            .replace("{serial}", "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY")
     }
 
     fn format(&self, sql: &mut dyn Sql) -> Result<i64> {

@@ -7,7 +7,7 @@ pub trait Engine: Send + Sync {
     fn connect(&self) -> Result<Box<dyn Sql>>;
     /// Starts a transaction that will write.
     fn begin(&self) -> &'static str;
-    /// Fills in `{bytes}` and `{serial}`.
+    /// Fills in `{bytes}`, `{no_bytes}` and `{serial}`.
     fn dialect(&self, ddl: &str) -> String;
     /// The store's format, or 0 if the database is yet to become a store. Writes nothing.
     fn format(&self, sql: &mut dyn Sql) -> Result<i64>;
@@ -18,6 +18,33 @@ pub trait Engine: Send + Sync {
     fn adopt(&self, _sql: &mut dyn Sql) -> Result<()> {
         Ok(())
     }
+    /// Fails if the store's files are no longer those that were opened.
+    fn check_files(&self) -> Result<()> {
+        Ok(())
+    }
+    /// Fails if the store has lost what it held when this was last asked.
+    fn check_progress(&self, _sql: &mut dyn Sql) -> Result<()> {
+        Ok(())
+    }
+    /// Leaves the store as compact as it can be left at once, for a process that is about to end.
+    fn settle(&self, _sql: &mut dyn Sql) -> Result<()> {
+        Ok(())
+    }
+    /// None if the engine cannot see its volume.
+    fn space(&self, _sql: &mut dyn Sql) -> Result<Option<Space>> {
+        Ok(None)
+    }
+}
+
+/// How much more a store can hold, in bytes.
+#[derive(Clone, Copy, Debug)]
+pub struct Space {
+    /// What it leaves free, so that it can always delete, and a rollback always works.
+    pub reserve: u64,
+    /// What fits without touching the reserve.
+    pub room: u64,
+    /// What fits if calls may take half of the reserve.
+    pub utmost: u64,
 }
 
 /// One connection. Parameters are `$1`, `$2` and so on.
@@ -35,9 +62,14 @@ pub trait Sql: Send {
         Ok(self.query(query, params)?.pop())
     }
 
+    /// For a query that always has one row.
+    fn only_row(&mut self, query: &'static str, params: &[Param]) -> Result<Row> {
+        self.row(query, params)?.ok_or_else(|| StoreError::Damaged("a row is missing".into()))
+    }
+
     /// The first column of a query that always has one row.
     fn number(&mut self, query: &'static str, params: &[Param]) -> Result<u64> {
-        self.row(query, params)?.ok_or_else(|| StoreError::Damaged("a row is missing".into()))?.number()
+        self.only_row(query, params)?.number()
     }
 
     /// A write whose condition must match exactly one row.
@@ -63,6 +95,16 @@ pub enum Cell {
     Bytes(Vec<u8>),
 }
 
+impl Cell {
+    pub fn as_param(&self) -> Param<'_> {
+        match self {
+            Self::Number(number) => Param::Number(*number as u64),
+            Self::Text(text) => Param::Text(text),
+            Self::Bytes(bytes) => Param::Bytes(bytes),
+        }
+    }
+}
+
 /// Read from left to right.
 pub struct Row(pub std::vec::IntoIter<Cell>);
 
@@ -83,8 +125,12 @@ impl Row {
         serde_json::from_str(&self.text()?).map_err(|error| StoreError::Damaged(error.to_string()))
     }
 
+    pub fn bytes(&mut self) -> Result<Vec<u8>> {
+        if let Some(Cell::Bytes(bytes)) = self.0.next() { Ok(bytes) } else { Err(wrong_type()) }
+    }
+
     /// A column that was written through [`blob::pack`].
     pub fn unpacked(&mut self) -> Result<Vec<u8>> {
-        if let Some(Cell::Bytes(bytes)) = self.0.next() { blob::unpack(&bytes) } else { Err(wrong_type()) }
+        blob::unpack(&self.bytes()?)
     }
 }

@@ -1,57 +1,111 @@
-use super::sql::{Cell, Engine, Param, Row, Sql, signed};
-use super::{Missing, Result, StoreError};
-use rusqlite::types::{Assign, ValueRef};
-use rusqlite::{CachedStatement, Connection, ErrorCode, ToSql, params_from_iter};
+//! The store in a SQLite file, or in this process's memory.
+
+mod connection;
+mod reader;
+mod space;
+mod watch;
+
+use super::sql::{Engine, Space, Sql};
+use super::{Result, StoreError};
+use rusqlite::{Connection, ErrorCode};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
+use watch::Watch;
 
 /// "RGat", in the file's header.
 const APPLICATION_ID: u64 = 0x5247_6174;
-const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct Sqlite {
-    /// None for a missing file that is treated as empty.
-    path: Option<PathBuf>,
+    /// As the user gave it.
     name: String,
+    place: Place,
+}
+
+enum Place {
+    File {
+        path: PathBuf,
+        /// Set once the file is known to be a store.
+        watch: OnceLock<Box<Watch>>,
+    },
+    ReadOnlyFile(PathBuf),
+    Memory {
+        uri: String,
+        /// The database lasts as long as one connection to it.
+        _anchor: Mutex<Connection>,
+    },
 }
 
 impl Sqlite {
-    pub fn new(path: &Path, missing: Missing) -> Result<Self> {
-        let name = path.display().to_string();
-        // With `./` in front, SQLite does not read `:memory:` or `file:` as anything but a name.
-        let path = Some(Path::new(".").join(path));
-        match std::fs::metadata(&name) {
-            // SQLite would take a one-byte file for an empty database, and overwrite it.
-            Ok(file) if !file.is_file() || (1..512).contains(&file.len()) => Err(StoreError::Foreign(name)),
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound && missing == Missing::TreatAsEmpty => {
-                Ok(Self { path: None, name })
-            }
-            _ => Ok(Self { path, name }),
+    /// A file to read and write. The first connection creates it if it is missing.
+    pub fn file(name: &str) -> Result<Self> {
+        Ok(Self { name: name.into(), place: Place::File { path: checked_path(name)?, watch: OnceLock::new() } })
+    }
+
+    /// A file that is only read. Nothing is written to it or beside it.
+    pub fn read_only_file(name: &str) -> Result<Self> {
+        Ok(Self { name: name.into(), place: Place::ReadOnlyFile(checked_path(name)?) })
+    }
+
+    /// An empty database that no other engine shares.
+    pub fn memory() -> Result<Self> {
+        static MADE: AtomicU64 = AtomicU64::new(0);
+        let uri = format!("file:/rollgate-{}?vfs=memdb", MADE.fetch_add(1, Ordering::Relaxed));
+        let anchor = Mutex::new(Connection::open(&uri)?);
+        Ok(Self { name: "memory".into(), place: Place::Memory { uri, _anchor: anchor } })
+    }
+
+    fn watch(&self) -> Option<&Watch> {
+        match &self.place {
+            Place::File { watch, .. } => watch.get().map(Box::as_ref),
+            Place::ReadOnlyFile(_) | Place::Memory { .. } => None,
         }
+    }
+
+    fn open(&self) -> Result<Box<dyn Sql>> {
+        match &self.place {
+            Place::File { path, .. } => {
+                // A file that has been deleted must not be created again.
+                self.check_files()?;
+                let connection = connection::prepared(Connection::open(path)?)?;
+                let log_bytes = space::log_bytes(path)?;
+                let page_bytes: u32 = connection.pragma_query_value(None, "page_size", |row| row.get(0))?;
+                connection.execute_batch(&format!(
+                    "PRAGMA synchronous = FULL; PRAGMA journal_size_limit = {}; PRAGMA wal_autocheckpoint = {}",
+                    // A log passes its threshold before it is emptied, and is not to be cut back for that.
+                    log_bytes + log_bytes / 8,
+                    log_bytes.div_ceil(page_bytes.into())
+                ))?;
+                Ok(Box::new(connection))
+            }
+            Place::ReadOnlyFile(path) => reader::connect(path),
+            Place::Memory { uri, .. } => Ok(Box::new(connection::prepared(Connection::open(uri)?)?)),
+        }
+    }
+
+    /// Calls a file that is no database by its name.
+    fn explain(&self, error: StoreError) -> StoreError {
+        if has_code(&error, ErrorCode::NotADatabase) { StoreError::Foreign(self.name.clone()) } else { error }
     }
 }
 
-impl From<rusqlite::Error> for StoreError {
-    fn from(error: rusqlite::Error) -> Self {
-        match error.sqlite_error_code() {
-            Some(ErrorCode::DatabaseCorrupt) => Self::Damaged(error.to_string()),
-            Some(ErrorCode::SystemIoFailure) => Self::Failed(format!("{error}; is the disk full?")),
-            _ => Self::Failed(error.to_string()),
-        }
+fn checked_path(name: &str) -> Result<PathBuf> {
+    match std::fs::metadata(name) {
+        // SQLite would take a one-byte file for an empty database, and overwrite it.
+        Ok(file) if !file.is_file() || (1..512).contains(&file.len()) => Err(StoreError::Foreign(name.into())),
+        // With `./` in front, SQLite does not read `:memory:` or `file:` as anything but a name.
+        _ => Ok(Path::new(".").join(name)),
     }
+}
+
+fn has_code(error: &StoreError, code: ErrorCode) -> bool {
+    matches!(error, StoreError::Sqlite(error) if error.sqlite_error_code() == Some(code))
 }
 
 impl Engine for Sqlite {
     fn connect(&self) -> Result<Box<dyn Sql>> {
-        let connection = self.path.as_ref().map_or_else(Connection::open_in_memory, Connection::open)?;
-        connection.busy_timeout(BUSY_TIMEOUT)?;
-        connection.set_prepared_statement_cache_capacity(64);
-        match connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 4194304") {
-            Err(error) if error.sqlite_error_code() == Some(ErrorCode::NotADatabase) => {
-                Err(StoreError::Foreign(self.name.clone()))
-            }
-            result => Ok(result.map(|()| Box::new(connection))?),
-        }
+        self.open().map_err(|error| self.explain(error))
     }
 
     fn begin(&self) -> &'static str {
@@ -59,17 +113,16 @@ impl Engine for Sqlite {
     }
 
     fn dialect(&self, ddl: &str) -> String {
-        ddl.replace("{bytes}", "BLOB").replace("{serial}", "INTEGER PRIMARY KEY")
+        ddl.replace("{bytes}", "BLOB").replace("{no_bytes}", "x''").replace("{serial}", "INTEGER PRIMARY KEY")
     }
 
     fn format(&self, sql: &mut dyn Sql) -> Result<i64> {
         let query = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
                      FROM pragma_application_id, pragma_user_version";
-        let header =
-            sql.row(query, &[])?.map(|mut row| Ok::<_, StoreError>((row.number()?, row.number()?, row.number()?)));
-        match header.transpose()? {
-            Some((APPLICATION_ID, format @ 1.., _)) => Ok(format as i64),
-            Some((0, 0, 0)) => Ok(0),
+        let mut header = sql.only_row(query, &[]).map_err(|error| self.explain(error))?;
+        match (header.number()?, header.number()?, header.number()?) {
+            (APPLICATION_ID, format @ 1.., _) => Ok(format as i64),
+            (0, 0, 0) => Ok(0),
             _ => Err(StoreError::Foreign(self.name.clone())),
         }
     }
@@ -83,58 +136,36 @@ impl Engine for Sqlite {
     }
 
     fn adopt(&self, sql: &mut dyn Sql) -> Result<()> {
+        let Place::File { path, watch } = &self.place else { return Ok(()) };
         // This one statement does not wait for a lock by itself.
         let began = Instant::now();
-        loop {
-            match sql.batch("PRAGMA journal_mode = WAL") {
-                Err(StoreError::Failed(why)) if why.contains("locked") && began.elapsed() < BUSY_TIMEOUT => {
-                    std::thread::sleep(Duration::from_millis(5));
-                }
-                result => return result,
+        while let Err(error) = sql.batch("PRAGMA journal_mode = WAL") {
+            if !has_code(&error, ErrorCode::DatabaseBusy) || began.elapsed() > connection::BUSY_TIMEOUT {
+                return Err(error);
             }
+            std::thread::sleep(Duration::from_millis(5));
         }
+        let started = Watch::start(&self.name, path)?;
+        watch.get_or_init(|| Box::new(started));
+        Ok(())
     }
-}
 
-impl ToSql for Param<'_> {
-    fn to_sql(&self, assign: Assign) -> rusqlite::Result<()> {
-        match *self {
-            Self::Number(number) => signed(number).to_sql(assign),
-            Self::Text(text) => text.to_sql(assign),
-            Self::Bytes(bytes) => bytes.to_sql(assign),
+    fn check_files(&self) -> Result<()> {
+        self.watch().map_or(Ok(()), Watch::check_files)
+    }
+
+    fn check_progress(&self, sql: &mut dyn Sql) -> Result<()> {
+        self.watch().map_or(Ok(()), |watch| watch.check_progress(sql))
+    }
+
+    fn settle(&self, sql: &mut dyn Sql) -> Result<()> {
+        sql.batch("PRAGMA wal_checkpoint(PASSIVE)")
+    }
+
+    fn space(&self, sql: &mut dyn Sql) -> Result<Option<Space>> {
+        match &self.place {
+            Place::File { path, .. } => space::measure(path, sql).map(Some),
+            Place::ReadOnlyFile(_) | Place::Memory { .. } => Ok(None),
         }
-    }
-}
-
-/// SQLite numbers `$N` by first use, and `?N` by N.
-fn prepare<'a>(connection: &'a Connection, statement: &str) -> rusqlite::Result<CachedStatement<'a>> {
-    connection.prepare_cached(&statement.replace('$', "?"))
-}
-
-impl Sql for Connection {
-    fn query(&mut self, query: &'static str, params: &[Param]) -> Result<Vec<Row>> {
-        let mut statement = prepare(self, query)?;
-        let columns = statement.column_count();
-        let rows = statement.query_map(params_from_iter(params), |row| {
-            let cells = (0..columns).map(|i| match row.get_ref(i)? {
-                ValueRef::Integer(number) => Ok(Cell::Number(number)),
-                ValueRef::Text(_) => row.get(i).map(Cell::Text),
-                _ => row.get(i).map(Cell::Bytes),
-            });
-            Ok(Row(cells.collect::<rusqlite::Result<Vec<_>>>()?.into_iter()))
-        })?;
-        Ok(rows.collect::<rusqlite::Result<_>>()?)
-    }
-
-    fn execute(&mut self, statement: &'static str, params: &[Param]) -> Result<u64> {
-        Ok(prepare(self, statement)?.execute(params_from_iter(params))? as u64)
-    }
-
-    fn batch(&mut self, statements: &str) -> Result<()> {
-        Ok(self.execute_batch(statements)?)
-    }
-
-    fn is_closed(&self) -> bool {
-        false
     }
 }

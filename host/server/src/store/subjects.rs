@@ -1,92 +1,164 @@
-//! What is remembered of each subject. Pruning never touches it.
+//! What is remembered of each subject. No limit on size ever touches it.
 
-use super::blob::pack;
-use super::journal::{self, Entry};
-use super::sql::Param::{Bytes, Number, Text};
-use super::{Result, Store, now};
+use super::sql::Param::Text;
+use super::sql::Row;
+use super::{Result, Store, StoreError, blob, delta};
 
-/// How long a repeated idempotency key gets its first answer: 24 hours, in milliseconds.
-pub(super) const KEY_LIFETIME: u64 = 24 * 60 * 60 * 1000;
+/// Where a subject stands. Of several compartments, the greatest state is the subject's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, schemars::JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    /// There is nothing to do.
+    Settled,
+    /// Work is under way.
+    Working,
+    /// Work cannot go on until something outside changes.
+    Stuck,
+    /// It has failed, and waits for a reset.
+    Stopped,
+}
 
-#[derive(Debug, PartialEq)]
+impl State {
+    /// Every state.
+    pub const ALL: &[Self] = &[Self::Working, Self::Settled, Self::Stopped, Self::Stuck];
+
+    /// As stored and printed.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Settled => "settled",
+            Self::Working => "working",
+            Self::Stuck => "stuck",
+            Self::Stopped => "stopped",
+        }
+    }
+
+    /// The state that has this [`name`](Self::name).
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|state| state.name() == name)
+    }
+}
+
+/// A subject's state, with its cause and its beginning.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Standing {
+    /// Where it stands.
+    pub state: State,
+    /// When it came into that state, in milliseconds since the Unix epoch.
+    pub since: u64,
+    /// The reason code of the decision, or of the operator's act, that says why.
+    pub reason: String,
+}
+
+impl Standing {
+    /// From the columns `state`, `since` and `reason`.
+    pub(super) fn read(row: &mut Row) -> Result<Self> {
+        let state =
+            State::named(&row.text()?).ok_or_else(|| StoreError::Damaged("a subject has no known state".into()))?;
+        Ok(Self { state, since: row.number()?, reason: row.text()? })
+    }
+}
+
+/// A subject as it was at one revision.
+#[derive(Debug)]
 pub struct Subject {
+    /// The policy's name.
+    pub policy: String,
+    /// The subject's name.
+    pub name: String,
+    /// 1 after its first commit.
     pub revision: u64,
+    /// Where it stands.
+    pub standing: Standing,
+    /// The policy's memory, as JSON.
     pub memory: Vec<u8>,
+    /// Whatever its last commit left for telling the next turning point.
+    pub marks: Vec<u8>,
+    pub(super) incarnation: u64,
+    /// What the memory is stored as a delta on.
+    pub(super) memory_base: Vec<u8>,
+    /// The size of that as it is stored.
+    pub(super) memory_base_bytes: usize,
+    pub(super) answer: LastAnswer,
 }
 
-/// An idempotency key, and the digest of the body that came with it.
-pub struct Key<'a> {
-    pub name: &'a str,
-    pub request: String,
+/// A subject's last answer and its key, as they are stored.
+#[derive(Clone, Debug, Default)]
+pub(super) struct LastAnswer {
+    /// An earlier answer, packed. Empty if there has been none.
+    pub base: Vec<u8>,
+    pub base_revision: u64,
+    pub delta: Vec<u8>,
+    /// Empty if it had none.
+    pub key_name: String,
+    pub key_request: String,
+    pub key_revision: u64,
+    /// When the subject last had a key, with this answer or an earlier one.
+    pub key_at: u64,
 }
 
-pub struct Commit<'a> {
-    pub policy: &'a str,
-    pub subject: &'a str,
-    /// The commit fails unless the subject is still at the revision before this one.
-    pub revision: u64,
-    pub memory: &'a [u8],
-    /// None keeps the last answer.
-    pub answer: Option<&'a [u8]>,
-    pub key: Option<&'a Key<'a>>,
-    pub journal: &'a [Entry],
+impl Subject {
+    /// The answer of the last `apply`, as JSON. Empty if there has been none.
+    ///
+    /// # Errors
+    /// If it is damaged.
+    pub fn last_answer(&self) -> Result<Vec<u8>> {
+        delta::decode(&blob::unpack(&self.answer.base)?, &self.answer.delta)
+    }
+}
+
+/// One of a subject's documents, or no bytes.
+macro_rules! document {
+    ($name:literal) => {
+        concat!(
+            "coalesce((SELECT content FROM rollgate_documents WHERE policy = $1 AND subject = $2 AND name = '",
+            $name,
+            "'), $3)"
+        )
+    };
 }
 
 impl Store {
+    /// None if there is no such subject.
+    ///
+    /// # Errors
+    /// If the store fails, or the subject is damaged.
     pub fn subject(&self, policy: &str, name: &str) -> Result<Option<Subject>> {
-        let query = "SELECT revision, memory FROM rollgate_subjects WHERE policy = $1 AND name = $2";
-        let row = self.read(|sql| sql.row(query, &[Text(policy), Text(name)]))?;
-        row.map(|mut row| Ok(Subject { revision: row.number()?, memory: row.unpacked()? })).transpose()
-    }
-
-    /// With its last answer.
-    pub fn subject_in_full(&self, policy: &str, name: &str) -> Result<Option<(Subject, Vec<u8>)>> {
-        let query = "SELECT revision, memory, answer FROM rollgate_subjects WHERE policy = $1 AND name = $2";
-        let row = self.read(|sql| sql.row(query, &[Text(policy), Text(name)]))?;
-        row.map(|mut row| Ok((Subject { revision: row.number()?, memory: row.unpacked()? }, row.unpacked()?)))
-            .transpose()
-    }
-
-    /// The digest of the body that first came with a key, and the revision and answer that it got.
-    pub fn first_use(
-        &self,
-        policy: &str,
-        subject: &str,
-        key: &str,
-        now: u64,
-    ) -> Result<Option<(String, u64, Vec<u8>)>> {
-        let query = "SELECT request, revision, answer FROM rollgate_keys
-                     WHERE policy = $1 AND subject = $2 AND name = $3 AND at >= $4";
-        let params = [Text(policy), Text(subject), Text(key), Number(now.saturating_sub(KEY_LIFETIME))];
-        let row = self.read(|sql| sql.row(query, &params))?;
-        row.map(|mut row| Ok((row.text()?, row.number()?, row.unpacked()?))).transpose()
-    }
-
-    /// The memory, the answer, the key and the journal's entries: all or none.
-    pub fn commit(&self, commit: &Commit) -> Result<()> {
-        let (memory, answer) = (pack(commit.memory), pack(commit.answer.unwrap_or_default()));
-        let entries = journal::pack_all(commit.journal);
-        let (policy, subject, revision) = (Text(commit.policy), Text(commit.subject), Number(commit.revision));
-        self.write(|sql| {
-            let statement = if commit.revision == 1 {
-                "INSERT INTO rollgate_subjects VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING"
-            } else {
-                "UPDATE rollgate_subjects
-                 SET revision = $3, memory = $4, answer = CASE WHEN length($5) = 0 THEN answer ELSE $5 END
-                 WHERE policy = $1 AND name = $2 AND revision = $3 - 1"
-            };
-            sql.execute_or_conflict(statement, &[policy, subject, revision, Bytes(&memory), Bytes(&answer)])?;
-            // The journal's lock also keeps two writers from expiring the same keys.
-            journal::append(sql, &entries)?;
-            if let Some(key) = commit.key {
-                let now = now();
-                sql.execute("DELETE FROM rollgate_keys WHERE at < $1", &[Number(now.saturating_sub(KEY_LIFETIME))])?;
-                sql.execute_or_conflict(
-                    "INSERT INTO rollgate_keys VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING",
-                    &[policy, subject, Text(key.name), Number(now), Text(&key.request), revision, Bytes(&answer)],
-                )?;
-            }
-            Ok(())
-        })
+        // One statement, so that all of it is of one revision.
+        let query = concat!(
+            "SELECT ",
+            document!("memory"),
+            ", ",
+            document!("memory_delta"),
+            ", ",
+            document!("marks"),
+            ", revision, state, since, reason, incarnation, ",
+            document!("answer"),
+            ", answer_base, answer_delta, key_name, key_request, key_revision, key_at
+             FROM rollgate_subjects WHERE policy = $1 AND name = $2"
+        );
+        let params = [Text(policy), Text(name), super::sql::Param::Bytes(&[])];
+        let Some(mut row) = self.read(|sql| sql.row(query, &params))? else { return Ok(None) };
+        let packed_memory = row.bytes()?;
+        let memory_base = blob::unpack(&packed_memory)?;
+        Ok(Some(Subject {
+            policy: policy.into(),
+            name: name.into(),
+            memory: delta::decode(&memory_base, &row.bytes()?)?,
+            memory_base,
+            memory_base_bytes: packed_memory.len(),
+            marks: row.unpacked()?,
+            revision: row.number()?,
+            standing: Standing::read(&mut row)?,
+            incarnation: row.number()?,
+            answer: LastAnswer {
+                base: row.bytes()?,
+                base_revision: row.number()?,
+                delta: row.bytes()?,
+                key_name: row.text()?,
+                key_request: row.text()?,
+                key_revision: row.number()?,
+                key_at: row.number()?,
+            },
+        }))
     }
 }

@@ -1,7 +1,8 @@
 //! Each policy's versions, and their bytes.
 
 use super::blob::pack;
-use super::journal::{self, Entry};
+use super::entry::Entry;
+use super::journal;
 use super::sql::Param::{Bytes, Number, Text};
 use super::sql::Sql;
 use super::{Result, Store, StoreError, folder};

@@ -1,0 +1,64 @@
+//! Where a subject stands.
+
+use crate::store::{Standing, State};
+use rollgate::json::{Answer, AppliedPart};
+use serde::Deserialize;
+use std::collections::BTreeMap;
+
+/// Of one compartment.
+pub fn state_of(answer: &Answer) -> State {
+    if answer.signals.contains(&"rollout_stopped") {
+        State::Stopped
+    } else if answer.signals.contains(&"registration_stuck") {
+        State::Stuck
+    } else if matches!(answer.reason.as_str(), "finished" | "settled" | "ended") {
+        State::Settled
+    } else {
+        State::Working
+    }
+}
+
+/// Whether any compartment that a memory holds is stopped, named in the last call or not.
+fn remembers_stop(memory: &[u8]) -> bool {
+    #[derive(Deserialize)]
+    struct Memory {
+        compartments: BTreeMap<String, Compartment>,
+    }
+    #[derive(Deserialize)]
+    struct Compartment {
+        state: Counters,
+    }
+    #[derive(Deserialize)]
+    struct Counters {
+        stopped: bool,
+    }
+    serde_json::from_slice::<Memory>(memory)
+        .is_ok_and(|memory| memory.compartments.values().any(|compartment| compartment.state.stopped))
+}
+
+/// A state that goes on keeps its beginning.
+fn enter(state: State, reason: &str, before: Option<&Standing>, now: u64) -> Standing {
+    let since = before.filter(|before| before.state == state).map_or(now, |before| before.since);
+    Standing { state, since, reason: reason.into() }
+}
+
+/// After an `apply`, the subject stands as its worst compartment does.
+pub fn after_apply(before: Option<&Standing>, parts: &[AppliedPart], memory: &[u8], now: u64) -> Standing {
+    let answers = parts.iter().rev().map(|part| (state_of(&part.answer), part.answer.reason.as_str()));
+    let (state, reason) = answers.max_by_key(|(state, _)| *state).unwrap_or((State::Working, ""));
+    match before {
+        Some(before) if before.state == State::Stopped && state != State::Stopped && remembers_stop(memory) => {
+            before.clone()
+        }
+        _ => enter(state, reason, before, now),
+    }
+}
+
+/// After an operator has changed or imported the memory. The next `apply` knows better.
+pub fn after_edit(before: Option<&Standing>, memory: &[u8], reason: &str, now: u64) -> Standing {
+    match before {
+        _ if remembers_stop(memory) => enter(State::Stopped, "stopped", before, now),
+        Some(before) if before.state == State::Settled => before.clone(),
+        _ => enter(State::Working, reason, before, now),
+    }
+}

@@ -1,0 +1,121 @@
+//! Listing subjects, and forgetting them. Neither reads a memory, so both work on a subject that is damaged.
+
+use super::entry::{Entry, EntryKind};
+use super::journal;
+use super::sql::Param::{Number, Text};
+use super::sql::Row;
+use super::subjects::{Standing, State};
+use super::{Result, Store, StoreError};
+
+/// Subjects that one round forgets.
+const EXPIRED_PER_ROUND: u64 = 32;
+
+/// A subject without its memory and its answer.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Summary {
+    /// The policy's name.
+    pub policy: String,
+    /// The subject's name.
+    pub name: String,
+    /// Its latest revision.
+    pub revision: u64,
+    /// Where it stands.
+    pub standing: Standing,
+    incarnation: u64,
+}
+
+/// Which subjects to list.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Selection<'a> {
+    /// Only this policy's.
+    pub policy: Option<&'a str>,
+    /// Only those in this state.
+    pub state: Option<State>,
+    /// Only those that come after this policy and name.
+    pub after: Option<(&'a str, &'a str)>,
+}
+
+macro_rules! select_summaries {
+    ($rest:literal) => {
+        concat!("SELECT policy, name, revision, state, since, reason, incarnation FROM rollgate_subjects ", $rest)
+    };
+}
+
+impl Summary {
+    fn read(mut row: Row) -> Result<Self> {
+        Ok(Self {
+            policy: row.text()?,
+            name: row.text()?,
+            revision: row.number()?,
+            standing: Standing::read(&mut row)?,
+            incarnation: row.number()?,
+        })
+    }
+}
+
+impl Store {
+    /// None if there is no such subject.
+    ///
+    /// # Errors
+    /// If the store fails.
+    pub fn summary(&self, policy: &str, name: &str) -> Result<Option<Summary>> {
+        let query = select_summaries!("WHERE policy = $1 AND name = $2");
+        self.read(|sql| sql.row(query, &[Text(policy), Text(name)]))?.map(Summary::read).transpose()
+    }
+
+    /// Up to `limit` subjects, by policy and name in the database's order.
+    ///
+    /// # Errors
+    /// If the store fails.
+    pub fn summaries(&self, selection: Selection, limit: u64) -> Result<Vec<Summary>> {
+        let query = select_summaries!(
+            "WHERE $1 IN ('', policy) AND $2 IN ('', state) AND (policy, name) > ($3, $4) ORDER BY policy, name LIMIT $5"
+        );
+        let (policy, state) = (selection.policy.unwrap_or_default(), selection.state.map_or("", State::name));
+        let (after_policy, after_name) = selection.after.unwrap_or_default();
+        let params = [Text(policy), Text(state), Text(after_policy), Text(after_name), Number(limit)];
+        self.read(|sql| sql.query(query, &params))?.into_iter().map(Summary::read).collect()
+    }
+
+    /// Deletes a subject, with `message` on record. Its keys no longer count, and its history stays.
+    ///
+    /// # Errors
+    /// [`StoreError::Conflict`] if the subject has changed since it was read, or any other if the store fails.
+    pub fn forget(&self, subject: &Summary, message: &str) -> Result<()> {
+        let entry = Entry {
+            at: self.now(),
+            policy: subject.policy.clone().into(),
+            subject: subject.name.clone(),
+            revision: subject.revision,
+            ..Entry::new(EntryKind::Forget, "", "")
+        };
+        let entries = [entry.with("state", subject.standing.state).with("message", message)];
+        let (policy, name) = (Text(&subject.policy), Text(&subject.name));
+        self.write(|sql| {
+            sql.execute_or_conflict(
+                "DELETE FROM rollgate_subjects WHERE policy = $1 AND name = $2 AND revision = $3 AND incarnation = $4",
+                &[policy, name, Number(subject.revision), Number(subject.incarnation)],
+            )?;
+            sql.execute("DELETE FROM rollgate_documents WHERE policy = $1 AND subject = $2", &[policy, name])?;
+            journal::append(sql, &journal::pack_all(&entries))
+        })
+    }
+
+    /// Forgets settled subjects that have had no call for their lifetime. False if more are left.
+    pub(super) fn forget_expired(&self) -> Result<bool> {
+        let Some(lifetime) = self.limits().settled_lifetime else { return Ok(true) };
+        let query = select_summaries!("WHERE state = 'settled' AND written_at < $1 LIMIT $2");
+        let params = [Number(self.now().saturating_sub(lifetime.as_millis() as u64)), Number(EXPIRED_PER_ROUND)];
+        let expired = self.read(|sql| sql.query(query, &params))?;
+        let is_done = (expired.len() as u64) < EXPIRED_PER_ROUND;
+        let message = format!("settled, and no call for {}", humantime::format_duration(lifetime));
+        for row in expired {
+            match self.forget(&Summary::read(row)?, &message) {
+                // It has just had a call, or another server has forgotten it.
+                Err(StoreError::Conflict) => {}
+                result => result?,
+            }
+        }
+        Ok(is_done)
+    }
+}
