@@ -27,7 +27,7 @@ test: test-rust test-go example-table-migration example-node-rollout test-packag
 
 test-rust: guests python-guest
     scripts/builtin.sh check
-    {{ need }} kubernetes openssl postgres pgbouncer && cargo test --locked --workspace -- --include-ignored
+    {{ need }} kubernetes openssl postgres pgbouncer sqlite3 && cargo test --locked --workspace -- --include-ignored
 
 # Package and install the host, then follow the README and the guides outside the checkout
 test-packaging: dist
@@ -45,11 +45,15 @@ lint: lint-python lint-go
 dist:
     scripts/dist.sh
 
-# Measure beside OPA and native code. Takes a number of rounds, then any of: process http load apply verify
+# Measure beside OPA and native code. Takes a number of rounds, then any of: process http load apply store verify
 bench *arguments: guests
     cargo build --locked --release -p rollgate-cli -p rollgate-bench
     cargo build --locked --release --manifest-path guests/Cargo.toml --bin native --target-dir target/native
-    {{ need }} opa && target/release/rollgate-bench "$@"
+    {{ need }} opa openssl postgres && target/release/rollgate-bench "$@"
+
+# Play days of ticks on an injected clock, and print the store's size and the server's memory
+soak days="30":
+    ROLLGATE_SOAK_DAYS={{ days }} cargo test --locked --release -p rollgate-server --test soak -- --nocapture
 
 # Write schemas/ again, after a change to a policy's types
 schemas:

@@ -87,7 +87,9 @@ need() {
       wasm) need_wasm ;;
       go) have go || conda go "go gofmt" go-nocgo ;;
       opa) have opa || conda opa opa opa ;;
-      postgres) have initdb && have postgres && have psql || conda postgres "initdb postgres psql" postgresql ;;
+      postgres) have initdb && have postgres && have psql && have pg_dump ||
+        conda postgres "initdb postgres psql pg_dump pg_restore" postgresql ;;
+      sqlite3) have sqlite3 || conda sqlite sqlite3 sqlite ;;
       pgbouncer) have pgbouncer || need_pgbouncer ;;
       openssl) have openssl || conda openssl openssl openssl ;;
       kubernetes) have etcd && have kube-apiserver || conda kubernetes "etcd kube-apiserver" etcd kubernetes-server ;;

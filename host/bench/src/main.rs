@@ -2,6 +2,7 @@
 //! once, so a drift in the machine's speed reaches both sides of each comparison.
 
 mod chart;
+mod growth;
 mod in_process;
 mod over_http;
 mod report;
@@ -19,11 +20,12 @@ const SCRATCH: &str = "target/bench/scratch";
 
 type Part = fn(&mut Samples) -> Result<()>;
 
-const PARTS: [(&str, Part); 5] = [
+const PARTS: [(&str, Part); 6] = [
     ("process", in_process::measure),
     ("http", over_http::cost),
     ("load", over_http::load),
     ("apply", stored::measure),
+    ("store", growth::measure),
     ("verify", verify::measure),
 ];
 
@@ -83,8 +85,8 @@ fn main() -> Result<()> {
     let mut samples = Samples::default();
     for round in 1..=rounds {
         for (name, part) in PARTS.iter().filter(|(name, _)| chosen.is_empty() || chosen.iter().any(|it| it == name)) {
-            // Its figures are far from their limits, and take long to get.
-            if *name != "verify" || round == 1 {
+            // Their figures take long to get, and are far from their limits or the same each time.
+            if !["store", "verify"].contains(name) || round == 1 {
                 eprintln!("round {round} of {rounds}: {name}");
                 part(&mut samples)?;
             }

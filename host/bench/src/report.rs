@@ -63,11 +63,30 @@ fn targets(samples: &Samples) -> String {
         row("The same, 5,000 nodes", "cpu journal 5000", "cpu rollgate 5000", Within(1.5), 1.0),
         row("The same, 50,000 nodes", "cpu journal 50000", "cpu rollgate 50000", Within(1.5), 1.0),
         row("Small `apply`, against a bare commit", "commit apply", "commit bare", Within(1.5), 1.0),
-        row("`apply` of 50,000 nodes, against `decide`", "wait apply", "wait decide", Within(3.0), 1.0),
+        row("`apply` of 50,000 nodes, against `decide`", "wait apply", "wait decide", Within(1.5), 1.0),
         row("Memory when idle, against OPA", "idle journal", "idle opa", Within(1.0), 1.0),
         row("Memory after 50,000 nodes, against OPA", "after journal", "after opa", Within(1.0), 1.0),
     ];
     table("Work | Rollgate | Yardstick | Ratio | Target | Result", rows)
+}
+
+fn store_targets(samples: &Samples) -> String {
+    let row = |work: &str, figure: String, target: &str, met: bool| {
+        vec![work.into(), figure, target.into(), if met { "met" } else { "**missed**" }.into()]
+    };
+    let unchanged = samples.median("unchanged bytes").map(|bytes| {
+        let kib = bytes / 1024.0;
+        row("Written by an unchanged `apply` of 5,000 nodes, with a key", format!("{kib:.0} KiB"), "under 48 KiB", kib < 48.0)
+    });
+    let week = || {
+        let (kept, played) = (samples.median("turns kept")?, samples.median("turns played")?);
+        let figure = format!("{kept} of {played}, in {}", mib(samples.median("turns bytes")? / f64::from(1 << 20)));
+        Some(row("Turning points kept of 5,000 nodes, one at a time for 7 days", figure, "all", kept == played))
+    };
+    let locks = samples.median("lock waits").map(|waits| {
+        row("Waits for a lock, by applies on different subjects through two replicas", waits.to_string(), "none", waits == 0.0)
+    });
+    table("The store | Figure | Target | Result", [unchanged, week(), locks])
 }
 
 pub fn markdown(samples: &Samples) -> String {
@@ -101,6 +120,7 @@ pub fn markdown(samples: &Samples) -> String {
         ("Slowest conviction of a buggy variant by the gate's preset", timed("verify buggy".into())),
     ];
     targets(samples)
+        + &store_targets(samples)
         + &table("Nodes | Native rules | Floor | Plugin | Guard | Guarded decision | Reading the JSON", in_process)
         + &table("Connections | Rollgate | While swapping | OPA", load)
         + &table("`verify` | `--preset gate` | Default", verify)

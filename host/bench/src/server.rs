@@ -28,11 +28,11 @@ impl Server {
     pub fn rollgate(journal: bool) -> Result<(Self, String)> {
         let (store, limit) =
             (fresh(&format!("journal-{journal}"))?, if journal { &[][..] } else { &["--journal-limit", "0"] });
-        let server = Self::start(
-            Command::new(ROLLGATE).args(["serve", "--store", &store]).args(limit).arg("--listen"),
-            "/readyz",
-        )?;
-        Ok((server, store))
+        Ok((Self::rollgate_on(&store, limit)?, store))
+    }
+
+    pub fn rollgate_on(store: &str, options: &[&str]) -> Result<Self> {
+        Self::start(Command::new(ROLLGATE).args(["serve", "--store", store]).args(options).arg("--listen"), "/readyz")
     }
 
     pub fn opa() -> Result<Self> {
@@ -68,6 +68,16 @@ impl Server {
     pub fn cpu_seconds(&self) -> Result<f64> {
         let stat = std::fs::read_to_string(format!("/proc/{}/stat", self.child.id()))?;
         Ok(stat.split(' ').skip(13).take(2).map(str::parse::<f64>).sum::<Result<f64, _>>()? / 100.0)
+    }
+
+    /// To storage, as the kernel counts it.
+    pub fn bytes_written(&self) -> Result<f64> {
+        let counts = std::fs::read_to_string(format!("/proc/{}/io", self.child.id()))?;
+        Ok(counts.lines().find_map(|line| line.strip_prefix("write_bytes: ")).context("no write_bytes")?.parse()?)
+    }
+
+    pub fn status(&self) -> Result<Value> {
+        Ok(Client::connect(&self.address)?.call("GET /v1/status", "")?.json(200))
     }
 
     pub fn resident_mib(&self) -> Result<f64> {
