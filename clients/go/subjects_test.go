@@ -8,7 +8,7 @@ import (
 	"rollgate.example/rollgate/rebaseline"
 )
 
-func list(t *testing.T, client *rollgate.Client, filter rollgate.SubjectFilter) (subjects []rollgate.SubjectSummary) {
+func listSubjects(t *testing.T, client *rollgate.Client, filter rollgate.SubjectFilter) (subjects []rollgate.SubjectSummary) {
 	t.Helper()
 	for subject, err := range client.Subjects(t.Context(), filter) {
 		must(t, err)
@@ -30,7 +30,7 @@ func TestASubjectIsImportedResetAndForgotten(t *testing.T) {
 	const name = "team/new one"
 	must(t, client.Import(ctx, rebaseline.Policy, name, old.Memory))
 	refused(t, client.Import(ctx, rebaseline.Policy, name, old.Memory), rollgate.KindConflict)
-	stopped := list(t, client, rollgate.SubjectFilter{State: rollgate.SubjectStopped})
+	stopped := listSubjects(t, client, rollgate.SubjectFilter{State: rollgate.SubjectStopped})
 	equal(t, "stopped subjects", len(stopped), 1)
 	equal(t, "the stopped subject", stopped[0].Subject, name)
 	answer, err := rebaseline.Apply(ctx, client, name, rollout("a", rebaseline.StatusWaiting))
@@ -42,7 +42,7 @@ func TestASubjectIsImportedResetAndForgotten(t *testing.T) {
 	revision, err := client.ResetCompartment(ctx, rebaseline.Policy, name, "a&b")
 	must(t, err)
 	equal(t, "the revision after a reset", revision, 3)
-	equal(t, "stopped subjects", len(list(t, client, rollgate.SubjectFilter{State: rollgate.SubjectStopped})), 0)
+	equal(t, "stopped subjects", len(listSubjects(t, client, rollgate.SubjectFilter{State: rollgate.SubjectStopped})), 0)
 	_, err = client.ForgetCompartment(ctx, rebaseline.Policy, name, "a&b")
 	must(t, err)
 	revision, err = client.Reset(ctx, rebaseline.Policy, name)
@@ -61,8 +61,8 @@ func TestSubjectsAreListedAcrossPages(t *testing.T) {
 	for i := range 120 {
 		must(t, client.Import(t.Context(), "supersession", fmt.Sprintf("pool-%03d/é", i), map[string]any{"blocked_ticks": struct{}{}}))
 	}
-	all := list(t, client, rollgate.SubjectFilter{Policy: "supersession"})
+	all := listSubjects(t, client, rollgate.SubjectFilter{Policy: "supersession"})
 	equal(t, "subjects", len(all), 120)
 	equal(t, "the last", all[119].Subject, "pool-119/é")
-	equal(t, "another policy's", len(list(t, client, rollgate.SubjectFilter{Policy: rebaseline.Policy})), 0)
+	equal(t, "another policy's", len(listSubjects(t, client, rollgate.SubjectFilter{Policy: rebaseline.Policy})), 0)
 }

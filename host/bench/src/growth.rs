@@ -24,7 +24,8 @@ pub fn measure(samples: &mut Samples) -> Result<()> {
 
 fn bytes_of_an_unchanged_tick() -> Result<f64> {
     let ((server, _), body) = (Server::rollgate(true)?, workload::observed(NODES, 50));
-    let tick = |key: usize| server.prepare(&format!("/v1/apply/rebaseline/fleet\nIdempotency-Key: {key:026}"), &body)?.make();
+    let tick =
+        |key: usize| server.prepare(&format!("/v1/apply/rebaseline/fleet\nIdempotency-Key: {key:026}"), &body)?.make();
     (0..2).try_for_each(tick)?;
     let before = server.bytes_written()?;
     (2..2 + UNCHANGED_TICKS).try_for_each(tick)?;

@@ -76,7 +76,12 @@ fn store_targets(samples: &Samples) -> String {
     };
     let unchanged = samples.median("unchanged bytes").map(|bytes| {
         let kib = bytes / 1024.0;
-        row("Written by an unchanged `apply` of 5,000 nodes, with a key", format!("{kib:.0} KiB"), "under 48 KiB", kib < 48.0)
+        row(
+            "Written by an unchanged `apply` of 5,000 nodes, with a key",
+            format!("{kib:.0} KiB"),
+            "under 48 KiB",
+            kib < 48.0,
+        )
     });
     let week = || {
         let (kept, played) = (samples.median("turns kept")?, samples.median("turns played")?);
@@ -84,7 +89,12 @@ fn store_targets(samples: &Samples) -> String {
         Some(row("Turning points kept of 5,000 nodes, one at a time for 7 days", figure, "all", kept == played))
     };
     let locks = samples.median("lock waits").map(|waits| {
-        row("Waits for a lock, by applies on different subjects through two replicas", waits.to_string(), "none", waits == 0.0)
+        row(
+            "Waits for a lock, by applies on different subjects through two replicas",
+            waits.to_string(),
+            "none",
+            waits == 0.0,
+        )
     });
     table("The store | Figure | Target | Result", [unchanged, week(), locks])
 }

@@ -53,7 +53,7 @@ fn a_locked_file_is_an_outage_that_is_logged_once_and_ends_by_itself() {
             scope.spawn(move || server.post(&format!("/v1/apply/revert-gate/{subject}"), window(0)).json(503));
         }
     });
-    eventually("the gauge falls", || server.metric("store_up") == 0.0);
+    assert_eq!(server.metric("store_up"), 0.0);
     assert!(server.get("/v1/status").json(200)["store_error"].as_str().unwrap().contains("locked"));
     assert_eq!(server.decide(0).status, 200);
     holder.execute_batch("ROLLBACK").unwrap();

@@ -160,9 +160,12 @@ impl Sidecar {
     }
 
     fn poll_store(&self) {
-        let was_up = self.metrics.store_up.get() == 1;
-        let result = self.follow().and_then(|()| Ok(self.host.store.check_writable()?));
-        self.metrics.store_up.set(result.is_ok().into());
+        self.report_on_store(self.follow().and_then(|()| Ok(self.host.store.check_writable()?)));
+    }
+
+    /// Sets the gauge, and logs when it changes.
+    fn report_on_store(&self, result: Result<(), Failure>) {
+        let was_up = self.metrics.store_up.set(result.is_ok().into()) == 1;
         match result {
             Err(error) if was_up => tracing::error!(%error, "the store is down; deciding with the last plugins"),
             Ok(()) if !was_up => tracing::info!("the store is back"),
@@ -288,6 +291,10 @@ impl Sidecar {
         let result = panics::contain(|| subjects::apply(&self.host.store, &call.plugin, request)).flatten();
         let mut stored = result.inspect_err(|failure| {
             self.note_failure(&call, Bytes::copy_from_slice(failure.recalled().unwrap_or_default()), failure);
+            // Whoever is told that the store has failed finds the gauge saying so too.
+            if let Err(error) = self.host.store.check_writable() {
+                self.report_on_store(Err(error.into()));
+            }
         })?;
         for (snapshot, answer) in stored.decided.drain(..) {
             self.note_decision(&call, &snapshot, answer);
