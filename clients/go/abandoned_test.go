@@ -150,9 +150,11 @@ func TestClientsThatTakeTurnsSeeNoConflict(t *testing.T) {
 	wantStored(t, 7, rebaseline.StatusInProgress)
 }
 
-func TestAResetByAnOperatorIsNoConflict(t *testing.T) {
+func TestAResetOrAForgetByAnOperatorIsNoConflict(t *testing.T) {
 	must(t, observe(t.Context(), t, client, rebaseline.StatusWaiting))
 	must(t, shared.Run(t.Context(), "reset", rebaseline.Policy, "--subject", subject(t)))
 	must(t, observe(t.Context(), t, client, rebaseline.StatusInProgress))
 	wantStored(t, 3, rebaseline.StatusInProgress)
+	must(t, shared.Run(t.Context(), "forget", rebaseline.Policy, "--subject", subject(t)))
+	must(t, observe(t.Context(), t, client, rebaseline.StatusWaiting))
 }

@@ -56,6 +56,9 @@ func (c *Client) Apply(ctx context.Context, policy, subject string, snapshot, an
 		return err
 	}
 
+	c.warnIfNoStore()
+	ctx, cancel := c.limit(ctx)
+	defer cancel()
 	call, last := c.revisions.begin(path)
 	applyOn := func(revision uint64) (exchange, error) {
 		header := http.Header{"Idempotency-Key": {given.key}, "If-Match": {fmt.Sprintf(`"%d"`, revision)}}

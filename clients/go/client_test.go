@@ -48,6 +48,7 @@ func TestNewRefusesWhatCouldNeverWork(t *testing.T) {
 	for name, option := range map[string]rollgate.Option{
 		"no attempt":           rollgate.WithAttempts(0),
 		"no time":              rollgate.WithTimeout(0),
+		"an option of Start":   rollgate.WithStore("rollgate.db"),
 		"a token of two lines": rollgate.WithToken("a\nb"),
 	} {
 		if _, err := rollgate.New(address, option); err == nil {

@@ -36,11 +36,26 @@ func TestTypesMatchTheSidecarsOpenAPIDocument(t *testing.T) {
 	type failure struct {
 		Error rollgate.Error `json:"error"`
 	}
+	type page struct {
+		Subjects []rollgate.SubjectSummary `json:"subjects"`
+		Next     string                    `json:"next"`
+	}
+	// Where a subject stands is typed in the list, and not again in each policy's package.
+	type described struct {
+		supersession.Subject
+		State  rollgate.SubjectState `json:"state"`
+		Since  time.Time             `json:"since"`
+		Reason string                `json:"reason"`
+	}
 	// A schema with several types has one alternative for each.
 	types := map[string][]any{
-		"Error":                 {failure{}},
-		"Status":                {rollgate.Status{}},
-		"Subject":               {supersession.Subject{}},
+		"Error":       {failure{}},
+		"Status":      {rollgate.Status{}},
+		"Subject":     {described{}},
+		"SubjectPage": {page{}},
+		// The client has no type for these. The tests of subjects send and read them.
+		"SubjectEdited":         {},
+		"SubjectImport":         {},
 		"supersession.snapshot": {supersession.Snapshot{}},
 		"supersession.apply":    {supersession.Snapshot{}},
 		"supersession.answer":   {supersession.Answer{}},
@@ -61,7 +76,7 @@ func TestTypesMatchTheSidecarsOpenAPIDocument(t *testing.T) {
 		if len(values) > 1 {
 			alternatives = list(object(schemas[name])["oneOf"])
 		}
-		if len(alternatives) != len(values) {
+		if len(values) > 0 && len(alternatives) != len(values) {
 			t.Fatalf("%s has %d alternatives, and Go has %d", name, len(alternatives), len(values))
 		}
 		for i, value := range values {
@@ -132,6 +147,9 @@ func compare(t *testing.T, path string, goType reflect.Type, schema shape) {
 		want = "object"
 		var names []string
 		for _, field := range reflect.VisibleFields(goType) {
+			if field.Anonymous {
+				continue
+			}
 			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 			names = union(names, name)
 			compare(t, path+"."+name, field.Type, shapeOf(schema.fields[name]...))

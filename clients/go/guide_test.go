@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -44,11 +43,8 @@ func TestTheGuidesFirstCallRunsOutsideTheCheckout(t *testing.T) {
 		"CHECKOUT="+inCheckout(t, ""), "PATH="+bin+":"+os.Getenv("PATH"), "GOPROXY=off", "ROLLGATE_DEADLINE=2m")
 	var stdout, stderr strings.Builder
 	shell.Stdout, shell.Stderr = &stdout, &stderr
-	// A command that fails leaves the sidecar running, in the shell's process group.
-	shell.SysProcAttr, shell.WaitDelay = &syscall.SysProcAttr{Setpgid: true}, time.Minute
-	must(t, shell.Start())
-	if err := shell.Wait(); err != nil {
-		syscall.Kill(-shell.Process.Pid, syscall.SIGKILL)
+	shell.WaitDelay = time.Minute
+	if err := shell.Run(); err != nil {
 		t.Fatalf("%v\n%s", err, &stderr)
 	}
 	equal(t, "output", stdout.String(), guideBlocks(t, "text")[0])

@@ -14,6 +14,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"rollgate.example/rollgate/internal/child"
 )
 
 const (
@@ -34,6 +36,12 @@ type exchange struct {
 	revision uint64
 	// Whether any attempt ran out of time.
 	timedOut bool
+}
+
+// success is the reply to one attempt.
+type success struct {
+	body []byte
+	etag string
 }
 
 // failure is how one attempt went wrong.
@@ -60,6 +68,8 @@ func (c *Client) call(ctx context.Context, method, path string, input, output an
 			return err
 		}
 	}
+	ctx, cancel := c.limit(ctx)
+	defer cancel()
 	_, err = c.send(ctx, r, output)
 	return err
 }
@@ -69,9 +79,13 @@ func (c *Client) send(ctx context.Context, r request, output any) (exchange, err
 	var sent exchange
 	pause := firstPause
 	for attempt := 1; ; attempt++ {
-		revision, failed := c.attempt(ctx, r, output)
+		reply, failed := c.attempt(ctx, r)
 		if failed == nil {
-			sent.revision = revision
+			if err := json.Unmarshal(reply.body, output); err != nil {
+				return sent, fmt.Errorf("rollgate: cannot decode the answer: %w", err)
+			}
+			// Proxies that compress make an ETag weak.
+			sent.revision, _ = strconv.ParseUint(strings.Trim(reply.etag, `W/"`), 10, 64)
 			return sent, nil
 		}
 		sent.timedOut = sent.timedOut || failed.timedOut
@@ -104,10 +118,13 @@ func withContextError(ctx context.Context, err error) error {
 	return err
 }
 
-func (c *Client) attempt(ctx context.Context, r request, output any) (revision uint64, failed *failure) {
+func (c *Client) attempt(ctx context.Context, r request) (*success, *failure) {
+	if err := c.awaitHost(ctx); err != nil {
+		return nil, silence(err)
+	}
 	outgoing, err := http.NewRequestWithContext(ctx, r.method, c.base+r.path, nil)
 	if err != nil {
-		return 0, &failure{err: fmt.Errorf("rollgate: %w", err)}
+		return nil, &failure{err: fmt.Errorf("rollgate: %w", err)}
 	}
 	maps.Copy(outgoing.Header, r.header)
 	if c.token != "" {
@@ -121,28 +138,23 @@ func (c *Client) attempt(ctx context.Context, r request, output any) (revision u
 
 	response, err := c.http.Do(outgoing)
 	if err != nil {
-		return 0, silence(err)
+		return nil, silence(err)
 	}
 	defer response.Body.Close()
 	reply, err := io.ReadAll(response.Body)
 	if err != nil {
-		return 0, silence(err)
+		return nil, silence(err)
 	}
 	if response.StatusCode != http.StatusOK {
-		return 0, refusal(response, reply)
+		return nil, refusal(response, reply)
 	}
-	if err := json.Unmarshal(reply, output); err != nil {
-		return 0, &failure{err: fmt.Errorf("rollgate: cannot decode the answer: %w", err)}
-	}
-	// Proxies that compress make an ETag weak.
-	revision, _ = strconv.ParseUint(strings.Trim(response.Header.Get("ETag"), `W/"`), 10, 64)
-	return revision, nil
+	return &success{body: reply, etag: response.Header.Get("ETag")}, nil
 }
 
 func silence(err error) *failure {
 	var network net.Error
 	timedOut := errors.As(err, &network) && network.Timeout()
-	return &failure{err: fmt.Errorf("rollgate: no answer: %w", err), transient: true, timedOut: timedOut}
+	return &failure{err: fmt.Errorf("rollgate: no answer: %w", err), transient: !errors.Is(err, child.ErrClosed), timedOut: timedOut}
 }
 
 func refusal(response *http.Response, reply []byte) *failure {

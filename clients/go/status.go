@@ -7,8 +7,12 @@ type Status struct {
 	Policies []PolicyStatus `json:"policies"`
 	// Files of `serve --plugins` whose present content was refused.
 	RefusedFiles []RefusedFile `json:"refused_files"`
-	JournalBytes uint64        `json:"journal_bytes"`
-	JournalLimit uint64        `json:"journal_limit"`
+	// Files in the folder of this host that do not hold an active version.
+	InactiveFiles []string `json:"inactive_files"`
+	// The strictest settings of the hosts that share the store.
+	Servers      *ServerSettings `json:"servers"`
+	JournalBytes uint64          `json:"journal_bytes"`
+	JournalLimit uint64          `json:"journal_limit"`
 	// Set when the sidecar cannot reach its store. Only Policies is then known.
 	StoreError string `json:"store_error"`
 }
@@ -18,16 +22,35 @@ type PolicyStatus struct {
 	Policy string `json:"policy"`
 	// The digest of the plugin that decides. Empty if the sidecar could load none.
 	Active string `json:"active"`
+	// Why that plugin decides, or why none does.
+	WhyActive string `json:"why_active"`
+	// Whether the built-in plugin is kept from deciding.
+	Required bool `json:"required"`
 	// How the store's active plugin was admitted. Nil for the built-in one.
 	Version *Version `json:"version"`
 	// Failures that count toward an automatic rollback. Nil once probation is over.
 	Strikes *uint32  `json:"strikes"`
 	Shadow  *Version `json:"shadow"`
+	// The shadow's first failure on a live snapshot.
+	ShadowFailure string `json:"shadow_failure"`
 	// What successive rollbacks return to, before the built-in plugin.
-	History    []Version `json:"history"`
+	History []Version `json:"history"`
+	// The versions that were rolled back, the latest first.
+	RolledBack []Version `json:"rolled_back"`
 	LastChange *Change   `json:"last_change"`
 	// Why this sidecar is not running the store's active plugin.
 	LoadError string `json:"load_error"`
+}
+
+// ServerSettings is what hosts demand of plugins. Each field is a flag of `rollgate serve`.
+type ServerSettings struct {
+	Fuel           uint64 `json:"fuel"`
+	DeadlineMillis uint64 `json:"deadline_millis"`
+	MemoryBytes    int    `json:"memory_bytes"`
+	ResultBytes    int    `json:"result_bytes"`
+	// The policies of --require.
+	Required     []string `json:"required"`
+	AutoRollback bool     `json:"auto_rollback"`
 }
 
 // Version is a plugin as it was swapped in.

@@ -22,6 +22,8 @@ type CompartmentAnswer struct {
 	Decision Decision `json:"decision"`
 	// In order. Hand them to [Execute].
 	Effects []Effect `json:"effects"`
+	// What the host changed in the plugin's decision. Mostly empty.
+	Corrections []rollgate.Correction `json:"corrections,omitempty"`
 }
 
 // ApplyCompartments is [Apply] for several compartments, from one observation. Name every compartment

@@ -20,6 +20,8 @@ type Answer struct {
 	Decision Decision `json:"decision"`
 	// In order. Hand them to [Execute].
 	Effects []Effect `json:"effects"`
+	// What the host changed in the plugin's decision. Mostly empty.
+	Corrections []rollgate.Correction `json:"corrections,omitempty"`
 }
 
 // Subject is what the sidecar holds of one change. There is no memory: the controller's storage is the truth.

@@ -14,7 +14,7 @@ func TestASwappedPluginChangesTheRunningSupervisor(t *testing.T) {
 	t.Log("\n", &transcript)
 	must(t, err)
 
-	before, after, _ := strings.Cut(transcript.String(), "> rollgate swap")
+	before, after, _ := strings.Cut(transcript.String(), "> copy grace-period.wasm")
 	if strings.Contains(before, "grace_period") || !strings.Contains(before, "i-1 (1.0-broken) is retired") {
 		t.Error("the built-in plugin did not retire the stuck candidate at once")
 	}

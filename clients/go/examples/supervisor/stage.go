@@ -26,10 +26,10 @@ type stage struct {
 	delayed  string
 }
 
-func newStage(sidecar *rollgate.Client, pool string, log *log.Logger) *stage {
+func newStage(host *rollgate.Client, pool string, log *log.Logger) *stage {
 	s := &stage{server: httptest.NewServer(newGateway())}
 	gateway := &gatewayClient{url: s.server.URL, http: &http.Client{Transport: s, Timeout: time.Minute}}
-	s.supervisor = &supervisor{pool: pool, sidecar: sidecar, gateway: gateway, log: log, term: 1}
+	s.supervisor = &supervisor{pool: pool, host: host, gateway: gateway, log: log, term: 1}
 	return s
 }
 

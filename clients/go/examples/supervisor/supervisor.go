@@ -15,7 +15,7 @@ import (
 // a controller that restarts or has replicas keeps them in a database.
 type supervisor struct {
 	pool      string
-	sidecar   *rollgate.Client
+	host      *rollgate.Client
 	gateway   *gatewayClient
 	log       *log.Logger
 	desired   supersession.Spec
@@ -33,7 +33,7 @@ type instance struct {
 
 // tick observes, asks for a decision and performs it. The decision is nil if none came.
 func (s *supervisor) tick(ctx context.Context) (*supersession.Decision, error) {
-	answer, err := supersession.Apply(ctx, s.sidecar, s.pool, s.observe(ctx))
+	answer, err := supersession.Apply(ctx, s.host, s.pool, s.observe(ctx))
 	if err != nil {
 		return nil, err
 	}

@@ -10,25 +10,19 @@ import (
 
 	"rollgate.example/rollgate"
 	"rollgate.example/rollgate/internal/sidecar"
+	"rollgate.example/rollgate/rollgatetest"
 	"rollgate.example/rollgate/supersession"
 )
 
-var client *rollgate.Client
-
 func TestMain(m *testing.M) {
 	serveIfChild()
-	server, err := sidecar.Start()
-	if err != nil {
-		log.Fatal(err)
-	}
-	defer server.Stop()
-	if client, err = rollgate.New(server.Address, rollgate.WithTimeout(time.Minute)); err != nil {
-		log.Panic(err)
-	}
 	m.Run()
 }
 
 func start(t *testing.T) (context.Context, *stage) {
+	binary, err := sidecar.Binary()
+	must(t, err)
+	client := rollgatetest.Start(t, rollgate.WithBinary(binary))
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	var transcript strings.Builder
 	s := newStage(client, t.Name(), log.New(&transcript, "", 0))

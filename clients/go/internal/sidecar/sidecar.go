@@ -1,4 +1,5 @@
-// Package sidecar runs the checkout's real `rollgate serve`, for the tests and the demo.
+// Package sidecar finds the checkout's binary and plugins, and runs `rollgate serve` on an address
+// for the tests that need one. Other tests use the package rollgatetest.
 package sidecar
 
 import (
@@ -91,6 +92,11 @@ func (s *Sidecar) Swap(ctx context.Context, client *rollgate.Client, plugin stri
 	if err := s.Run(ctx, append([]string{"swap", path}, flags...)...); err != nil {
 		return err
 	}
+	return AwaitPlugin(ctx, client, path)
+}
+
+// AwaitPlugin returns once the plugin in this file decides.
+func AwaitPlugin(ctx context.Context, client *rollgate.Client, path string) error {
 	wasm, err := os.ReadFile(path)
 	if err != nil {
 		return err
@@ -101,7 +107,7 @@ func (s *Sidecar) Swap(ctx context.Context, client *rollgate.Client, plugin stri
 	for ; ; time.Sleep(50 * time.Millisecond) {
 		status, err := client.Status(ctx)
 		if err != nil {
-			return fmt.Errorf("waiting for the sidecar to run %s: %w", plugin, err)
+			return fmt.Errorf("waiting for the sidecar to run %s: %w", path, err)
 		}
 		if slices.ContainsFunc(status.Policies, func(p rollgate.PolicyStatus) bool { return p.Active == digest }) {
 			return nil
