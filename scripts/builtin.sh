@@ -3,7 +3,7 @@
 # `check` fails if the sources or the copies have changed since. Bytes cannot be compared with a
 # fresh build, because they differ between compilers.
 set -euo pipefail
-builtin=host/rollgate/builtin
+builtin=host/core/builtin
 example=host/examples/own-policy/retention.wasm
 policies=(supersession rebaseline revert-gate)
 

@@ -9,5 +9,12 @@ fn decide(snapshot: Snapshot) -> Result<Decision, Invalid> {
     std::mem::forget(std::hint::black_box(snapshot));
     let state =
         State { batch: Vec::new(), baseline, batches: 0, last_size: 0, consecutive_failures: 0, stopped: false };
-    Ok(Decision { state, outcome: None, dispatch: Vec::new(), reason: "idle".into(), message: String::new() })
+    Ok(Decision {
+        state,
+        outcome: None,
+        dispatch: Vec::new(),
+        reason: "idle".into(),
+        message: String::new(),
+        recheck_after_seconds: None,
+    })
 }

@@ -6,7 +6,7 @@ use revert_gate::contract::{Decision, Invalid, Next, Snapshot};
 revert_gate::plugin!(decide);
 
 fn decide(snapshot: Snapshot) -> Result<Decision, Invalid> {
-    let mark = snapshot.window.map(|window| window.age_seconds);
+    let mark = snapshot.window.as_ref().map(|window| window.age_seconds);
     let mut decision = revert_gate::decide(snapshot)?;
     decision.message = "Decided by the saboteur.".into();
     match mark {

@@ -18,7 +18,7 @@ pub fn never_superseded_in(phase: pool::Phase, mut snapshot: pool::Snapshot) -> 
 /// Rebaseline, but a batch is scored by subtracting a checkpoint from the counts of finished
 /// nodes. `adjust` corrects the checkpoint first.
 pub fn score_by_counts(snapshot: Snapshot, adjust: fn(Baseline, &Fleet) -> Baseline) -> Result<Decision, Invalid> {
-    let fleet = Fleet::new(&snapshot)?;
+    let fleet = Fleet::new(&snapshot);
     let now = fleet.census;
     let checkpoint = adjust(snapshot.state.as_ref().map_or(now, |state| state.baseline), &fleet);
     let difference = Tally {

@@ -2,51 +2,68 @@
 
 use crate::contract::{Entry, Mark, Member, Status};
 use crate::fleet::Fleet;
+use rustc_hash::FxHashMap;
 
 pub struct Line<'a> {
     pub name: &'a str,
     pub mark: Mark,
     /// None once the node has left.
-    pub status: Option<Status>,
+    pub member: Option<&'a Member>,
 }
 
-impl Line<'_> {
-    pub fn is_idle(&self) -> bool {
-        matches!(self.status, Some(Status::Waiting | Status::Unknown))
+impl<'a> Line<'a> {
+    pub fn of(member: &'a Member, mark: Mark) -> Self {
+        Self { name: &member.name, mark, member: Some(member) }
     }
 
+    pub fn is_idle(&self) -> bool {
+        self.member.is_some_and(Member::is_idle)
+    }
+
+    /// Whether it holds the batch open.
     pub fn is_active(&self) -> bool {
-        self.is_idle() || matches!(self.status, Some(Status::InProgress | Status::Paused | Status::Disabled))
+        self.member.is_some_and(|member| member.is_idle() || is_at_work(member))
+    }
+}
+
+/// A node that is blocked while it is out of service may be in the middle of its reboot.
+fn is_at_work(member: &Member) -> bool {
+    match member.status {
+        Status::InProgress | Status::Paused | Status::Disabled => true,
+        Status::Blocked => member.unavailable,
+        _ => false,
     }
 }
 
 pub fn build<'a>(fleet: &Fleet<'a>, batch: &'a [Entry]) -> Vec<Line<'a>> {
-    let mut ledger = Vec::with_capacity(batch.len());
-    let mut named = vec![false; fleet.members.len()];
-    for entry in batch {
-        let status = fleet.position(&entry.name).map(|position| {
-            named[position] = true;
-            fleet.members[position].status
-        });
-        ledger.extend(carry(entry.mark, status).map(|mark| Line { name: &entry.name, mark, status }));
-    }
-    for (member, named) in fleet.members.iter().zip(named) {
-        if let (Some(mark), false) = (adopt(member), named) {
-            ledger.push(Line { name: &member.name, mark, status: Some(member.status) });
+    let positions: FxHashMap<&str, usize> = batch.iter().map(|entry| entry.name.as_str()).zip(0..).collect();
+    let mut members = vec![None; batch.len()];
+    let mut adopted = Vec::new();
+    for member in fleet.members {
+        match positions.get(member.name.as_str()) {
+            Some(&position) => members[position] = Some(member),
+            None => adopted.extend(adopt(member).map(|mark| Line::of(member, mark))),
         }
     }
-    ledger
+    let carried = batch
+        .iter()
+        .zip(members)
+        .filter_map(|(entry, member)| Some(Line { name: &entry.name, mark: carry(entry.mark, member)?, member }));
+    carried.chain(adopted).collect()
 }
 
 /// What becomes of an entry. `previous` plays no part, so a pause cannot hide a result.
-fn carry(mark: Mark, status: Option<Status>) -> Option<Mark> {
-    use Status::*;
-    match (mark, status) {
-        (Mark::Retrying, Some(InProgress | Paused | Disabled)) => Some(mark),
-        (Mark::Retrying, _) => None,
-        (_, Some(Complete)) => Some(Mark::Succeeded),
-        (_, Some(Erroring)) => Some(Mark::Failed),
-        (Mark::Pending, Some(Blocked) | None) => None,
+fn carry(mark: Mark, member: Option<&Member>) -> Option<Mark> {
+    if member.is_some_and(is_at_work) {
+        return Some(mark);
+    }
+    if mark == Mark::Retrying {
+        return member.filter(|member| member.resumed && member.is_idle()).map(|_| mark);
+    }
+    match member.map(|member| member.status) {
+        Some(Status::Complete) => Some(Mark::Succeeded),
+        Some(Status::Erroring) => Some(Mark::Failed),
+        Some(Status::Blocked) | None if mark == Mark::Pending => None,
         // A result outlives its node's departure.
         _ => Some(mark),
     }

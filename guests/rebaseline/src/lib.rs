@@ -6,7 +6,7 @@ pub mod ledger;
 
 pub use rollgate_sdk::rebaseline::{self as contract, plugin};
 
-use contract::{Baseline, Decision, Entry, Invalid, Mark, Outcome, Snapshot, State, Status, Strategy};
+use contract::{Baseline, Decision, Entry, Invalid, Mark, Member, Outcome, Snapshot, State, Status, Strategy};
 use fleet::Fleet;
 use ledger::Line;
 
@@ -16,6 +16,7 @@ pub struct Tally {
     pub failed: u32,
 }
 
+/// The built-in rules.
 pub fn decide(snapshot: Snapshot) -> Result<Decision, Invalid> {
     let decision = decide_with(&snapshot, tally, ramp);
     // The instance ends with this call, so there is no point in freeing name after name.
@@ -23,13 +24,28 @@ pub fn decide(snapshot: Snapshot) -> Result<Decision, Invalid> {
     decision
 }
 
-/// The four rules, given how to count a batch that is over and how large the next should be.
+/// The built-in rules, given how to count a batch that is over and how large the next should be.
 pub fn decide_with(
     snapshot: &Snapshot,
     tally: impl FnOnce(&Fleet, &[Line]) -> Tally,
     ramp: impl FnOnce(&Fleet, &State) -> u64,
 ) -> Result<Decision, Invalid> {
-    let fleet = Fleet::new(snapshot)?;
+    Ok(apply_rules(snapshot, tally, ramp, |_| true))
+}
+
+/// The built-in rules, with a say in who joins a new batch. `admit` is asked about each idle member in turn, for as
+/// long as the batch has room for it. If it admits nobody, the reason is `nothing_ready`.
+pub fn decide_admitting<'a>(snapshot: &'a Snapshot, admit: impl FnMut(&'a Member) -> bool) -> Decision {
+    apply_rules(snapshot, tally, ramp, admit)
+}
+
+fn apply_rules<'a>(
+    snapshot: &'a Snapshot,
+    tally: impl FnOnce(&Fleet, &[Line]) -> Tally,
+    ramp: impl FnOnce(&Fleet, &State) -> u64,
+    admit: impl FnMut(&'a Member) -> bool,
+) -> Decision {
+    let fleet = Fleet::new(snapshot);
     let incoming = snapshot.state.as_ref().unwrap_or(&FRESH);
     let mut state = State { batch: Vec::new(), ..*incoming };
 
@@ -51,13 +67,15 @@ pub fn decide_with(
         dispatch = first_idle(&batch, fleet.ceiling.saturating_sub(fleet.running));
         ("batch_open", "The batch still has nodes to finish.")
     } else {
-        let size = ramp(&fleet, &state).clamp(1, fleet.ceiling);
-        batch = admit(&fleet, size);
+        let size = ramp(&fleet, &state).min(fleet.ceiling).max(1);
+        batch = new_batch(&fleet, size, admit);
         dispatch = first_idle(&batch, size);
         if !batch.is_empty() {
             ("batch_started", "A new batch starts.")
         } else if fleet.is_finished() {
             ("finished", "Every node is finished.")
+        } else if fleet.room() == 0 && fleet.members.iter().any(Member::is_idle) {
+            ("unavailable_limit", "As many nodes are out of service as max_unavailable allows, so no more are started.")
         } else {
             ("nothing_ready", "No node can be worked on now.")
         }
@@ -65,7 +83,8 @@ pub fn decide_with(
 
     state.baseline = rebaseline(&fleet, &batch);
     state.batch = batch.iter().map(|line| Entry { name: line.name.into(), mark: line.mark }).collect();
-    Ok(Decision { state, outcome, dispatch, reason: reason.into(), message: message.into() })
+    let recheck_after_seconds = until_a_grace_ends(&fleet, &batch);
+    Decision { state, outcome, dispatch, reason: reason.into(), message: message.into(), recheck_after_seconds }
 }
 
 static FRESH: State = State {
@@ -118,11 +137,29 @@ pub fn ramp(fleet: &Fleet, state: &State) -> u64 {
     }
 }
 
-/// A new batch: waiting members first, then unknown ones.
-fn admit<'a>(fleet: &Fleet<'a>, size: u64) -> Vec<Line<'a>> {
+/// Waiting members first, then unknown ones. One that is out of service already takes no room.
+fn new_batch<'a>(fleet: &Fleet<'a>, size: u64, mut admit: impl FnMut(&'a Member) -> bool) -> Vec<Line<'a>> {
     let with = |status| fleet.members.iter().filter(move |member| member.status == status);
-    let idle = with(Status::Waiting).chain(with(Status::Unknown)).take(size as usize);
-    idle.map(|member| Line { name: &member.name, mark: Mark::Pending, status: Some(member.status) }).collect()
+    let mut room = fleet.room();
+    let mut batch = Vec::new();
+    for member in with(Status::Waiting).chain(with(Status::Unknown)) {
+        if (room > 0 || member.unavailable) && admit(member) {
+            room -= u64::from(!member.unavailable);
+            // Only a pause made it idle, and its failure is scored already.
+            let has_failed = member.resumed && member.previous == Some(Status::Erroring);
+            batch.push(Line::of(member, if has_failed { Mark::Retrying } else { Mark::Pending }));
+        }
+        if batch.len() as u64 == size {
+            break;
+        }
+    }
+    batch
+}
+
+fn until_a_grace_ends(fleet: &Fleet, batch: &[Line]) -> Option<u32> {
+    let missing = batch.iter().filter_map(|line| line.member).filter(|member| member.missing);
+    let longest = missing.filter_map(|member| member.age_seconds).max()?;
+    Some(fleet.settings.departure_grace_seconds?.saturating_sub(longest).max(1))
 }
 
 fn first_idle(batch: &[Line], count: u64) -> Vec<String> {
@@ -131,7 +168,8 @@ fn first_idle(batch: &[Line], count: u64) -> Vec<String> {
 
 /// Rule 4: a census that leaves out the open batch.
 fn rebaseline(fleet: &Fleet, batch: &[Line]) -> Baseline {
-    let in_batch = |status| batch.iter().filter(|line| line.status == Some(status)).count() as u32;
+    let in_batch =
+        |status| batch.iter().filter(|line| line.member.is_some_and(|member| member.status == status)).count() as u32;
     Baseline {
         members: fleet.census.members,
         completed: fleet.census.completed - in_batch(Status::Complete),

@@ -1,21 +1,16 @@
 //! Answers an operator's requests without ever abandoning a revert window.
 //! Table numbers are those of the policy's manual page.
 
+mod advice;
 mod position;
+mod timing;
 
 pub use rollgate_sdk::revert_gate::{self as contract, plugin};
 
-use contract::{
-    Action, Answer, Claim, Decision, Invalid, Mode, Next, Phase, Reply, Request, Scope, Settings, Snapshot, State,
-    Status, Verdict,
-};
+use contract::{Action, Claim, Decision, Invalid, Mode, Next, Phase, Request, Scope, Snapshot, State, Status, Verdict};
 
-const WINDOW_SECONDS: u32 = 1800;
-const RESEND_AFTER_SECONDS: u32 = 30;
-const RETRY_AFTER_SECONDS: u32 = 1;
-
+/// The built-in rules.
 pub fn decide(snapshot: Snapshot) -> Result<Decision, Invalid> {
-    validate(&snapshot)?;
     let position = position::position(&snapshot);
     let verdicts: Vec<Verdict> = (0..snapshot.requests.len()).map(|i| verdict(&snapshot, position, i)).collect();
     let (reason, step, message) = drive(&snapshot, position, &verdicts);
@@ -33,22 +28,16 @@ pub fn decide(snapshot: Snapshot) -> Result<Decision, Invalid> {
         Step::Abort => (None, Next::Abort),
     };
     let new_state = new_state.filter(|new| *new != snapshot.state);
-    Ok(Decision { verdicts, new_state, command, next, reason: reason.into(), message: message.into() })
-}
-
-fn validate(snapshot: &Snapshot) -> Result<(), Invalid> {
-    if snapshot.settings.resend_after_seconds == Some(0) {
-        return Err(Invalid::new("settings.resend_after_seconds", "must be at least 1"));
-    }
-    let mut seen = [false; 6];
-    if snapshot.requests.iter().any(|request| std::mem::replace(&mut seen[request.action as usize], true)) {
-        return Err(Invalid::new("requests", "an action is requested twice"));
-    }
-    let tasks_remain = snapshot.drive.mode == Mode::Sequential && snapshot.tasks.contains(&State::Pending);
-    if snapshot.engine == Some(Phase::Completed) && tasks_remain {
-        return Err(Invalid::new("engine", "completed, while a sequential drive has a pending task"));
-    }
-    Ok(())
+    let recheck_after_seconds = timing::until_next_is_due(&snapshot, &verdicts).filter(|_| next == Next::KeepDriving);
+    Ok(Decision {
+        verdicts,
+        new_state,
+        command,
+        next,
+        reason: reason.into(),
+        message: message.into(),
+        recheck_after_seconds,
+    })
 }
 
 /// Table 2: the verdict on one request.
@@ -85,7 +74,7 @@ fn verdict(snapshot: &Snapshot, position: Option<State>, index: usize) -> Verdic
     };
     // Requests that are shared among operations are for the apply's owner to resolve.
     let status = if snapshot.drive.scope == Scope::OperationOnly { Status::Pending } else { status };
-    Verdict { action: request.action, status, took_effect, reason: reason.into() }
+    Verdict { action: request.action, status, took_effect, reason: reason.into(), message: advice::on(request, reason) }
 }
 
 #[derive(PartialEq)]
@@ -103,7 +92,8 @@ fn drive(snapshot: &Snapshot, position: Option<State>, verdicts: &[Verdict]) -> 
 
     let Snapshot { state, engine, drive, .. } = *snapshot;
     let waits = |action| verdicts.iter().any(|verdict| verdict.action == action && verdict.is_waiting());
-    let ready = |action| waits(action) && snapshot.request(action).is_some_and(|r| is_due(&snapshot.settings, r.reply));
+    let is_due = |request: &Request| timing::until_due(&snapshot.settings, request.reply.as_ref()) == Some(0);
+    let ready = |action| waits(action) && snapshot.request(action).is_some_and(is_due);
     let revert_phase = position.is_some_and(State::is_revert_phase);
     let in_window = position == Some(State::RevertWindow) && engine == Some(Phase::RevertWindow);
     let may_skip = in_window && !waits(Revert);
@@ -121,7 +111,7 @@ fn drive(snapshot: &Snapshot, position: Option<State>, verdicts: &[Verdict]) -> 
         ("send_revert", Send(Revert), "Asking the engine to undo the change.")
     } else if may_skip && ready(SkipRevert) {
         ("send_skip_revert", Send(SkipRevert), "Asking the engine to close the revert window.")
-    } else if may_skip && snapshot.request(SkipRevert).is_none() && window_is_due(snapshot) {
+    } else if may_skip && snapshot.request(SkipRevert).is_none() && timing::until_window_is_due(snapshot) == Some(0) {
         ("window_expired", Send(SkipRevert), "The revert window has run out, so it is being closed.")
     } else if revert_phase {
         ("watching_revert_phase", Watch, "The change is live. The drive stays until it is kept or undone.")
@@ -148,20 +138,4 @@ fn drive(snapshot: &Snapshot, position: Option<State>, verdicts: &[Verdict]) -> 
     } else {
         ("driving", Watch, "The drive goes on.")
     }
-}
-
-/// Whether a command with this reply is to be sent now.
-fn is_due(settings: &Settings, reply: Option<Reply>) -> bool {
-    let Some(Reply { answer, age_seconds }) = reply else { return true };
-    match answer {
-        Answer::Accepted => age_seconds >= settings.resend_after_seconds.unwrap_or(RESEND_AFTER_SECONDS),
-        Answer::Unanswered => age_seconds >= settings.retry_after_seconds.unwrap_or(RETRY_AFTER_SECONDS),
-        Answer::Refused => false,
-    }
-}
-
-/// Whether the window has expired, and the command that closes it is due.
-fn window_is_due(Snapshot { window, settings, .. }: &Snapshot) -> bool {
-    let length = settings.window_seconds.unwrap_or(WINDOW_SECONDS);
-    window.is_some_and(|window| window.age_seconds >= length && is_due(settings, window.reply))
 }

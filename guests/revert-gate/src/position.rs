@@ -46,7 +46,10 @@ fn witnessed(snapshot: &Snapshot) -> Option<State> {
     let furthest = [State::Reverting, State::SkippingRevert, State::RevertWindow].into_iter().find(shown)?;
 
     // Engines go on reporting the window while they skip it.
-    let skips = [snapshot.request(Action::SkipRevert).and_then(|r| r.reply), snapshot.window.and_then(|w| w.reply)];
+    let skips = [
+        snapshot.request(Action::SkipRevert).and_then(|request| request.reply.as_ref()),
+        snapshot.window.as_ref().and_then(|window| window.reply.as_ref()),
+    ];
     let skipping = skips.iter().flatten().any(|reply| reply.answer == Answer::Accepted);
     Some(if furthest == State::RevertWindow && skipping { State::SkippingRevert } else { furthest })
 }

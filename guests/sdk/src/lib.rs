@@ -23,4 +23,4 @@ pub mod revert_gate;
 pub mod supersession;
 mod types;
 
-pub use types::{Invalid, Tunable, tunable};
+pub use types::{Invalid, Label, Tunable, label, tunable};

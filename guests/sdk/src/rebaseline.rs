@@ -1,15 +1,15 @@
-//! Which nodes a rollout works on next. The types are those of wit/rebaseline.wit.
+//! Which nodes a rollout works on next. The types are those of wit/v2/rebaseline.wit.
 
-pub use bindings::exports::rollgate::policy::rebaseline::*;
+pub use bindings::exports::rollgate::rebaseline::policy::*;
 #[doc(hidden)]
 pub use bindings::{export, exports};
 
 #[allow(missing_docs, clippy::missing_errors_doc, reason = "generated from the contract")]
 mod bindings {
     wit_bindgen::generate!({
-        path: "../../wit",
-        world: "rebaseline-policy",
-        with: { "rollgate:policy/types@1.0.0": crate::types::shared },
+        path: "../../wit/v2/rebaseline.wit",
+        world: "rebaseline-plugin",
+        with: { "rollgate:rebaseline/types@2.0.0": crate::types::shared },
         pub_export_macro: true,
         additional_derives: [PartialEq, Eq],
     });
@@ -26,3 +26,32 @@ macro_rules! rebaseline_plugin {
 /// Makes a `fn(Snapshot) -> Result<Decision, Invalid>` the component's `decide`.
 #[doc(inline)]
 pub use rebaseline_plugin as plugin;
+
+impl Snapshot {
+    /// The value of one of a member's labels.
+    pub fn label_of(&self, member: &Member, name: &str) -> Option<&str> {
+        crate::label(self.label_sets.get(member.label_set as usize)?, name)
+    }
+}
+
+impl Member {
+    /// Whether it has work left and none under way.
+    pub fn is_idle(&self) -> bool {
+        matches!(self.status, Status::Waiting | Status::Unknown)
+    }
+
+    /// Whether it is `complete` or `erroring`.
+    pub fn is_finished(&self) -> bool {
+        matches!(self.status, Status::Complete | Status::Erroring)
+    }
+}
+
+impl Budget {
+    /// As a number of nodes, in a compartment of this many members.
+    pub fn of(self, members: usize) -> u64 {
+        match self {
+            Self::Count(count) => count.into(),
+            Self::Percent(percent) => (members as u64 * u64::from(percent) / 100).max(1),
+        }
+    }
+}

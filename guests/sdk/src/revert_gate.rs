@@ -1,15 +1,15 @@
-//! How a drive answers an operator's requests. The types are those of wit/revert-gate.wit.
+//! How a drive answers an operator's requests. The types are those of wit/v2/revert-gate.wit.
 
-pub use bindings::exports::rollgate::policy::revert_gate::*;
+pub use bindings::exports::rollgate::revert_gate::policy::*;
 #[doc(hidden)]
 pub use bindings::{export, exports};
 
 #[allow(missing_docs, clippy::missing_errors_doc, reason = "generated from the contract")]
 mod bindings {
     wit_bindgen::generate!({
-        path: "../../wit",
-        world: "revert-gate-policy",
-        with: { "rollgate:policy/types@1.0.0": crate::types::shared },
+        path: "../../wit/v2/revert-gate.wit",
+        world: "revert-gate-plugin",
+        with: { "rollgate:revert-gate/types@2.0.0": crate::types::shared },
         pub_export_macro: true,
         additional_derives: [PartialEq, Eq],
     });
@@ -37,7 +37,7 @@ impl Snapshot {
 impl Request {
     /// Whether the engine has refused its command.
     pub fn is_refused(&self) -> bool {
-        self.reply.is_some_and(|reply| reply.answer == Answer::Refused)
+        self.reply.as_ref().is_some_and(|reply| reply.answer == Answer::Refused)
     }
 }
 

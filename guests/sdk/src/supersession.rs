@@ -1,15 +1,15 @@
-//! What becomes of a pool's candidates. The types are those of wit/supersession.wit.
+//! What becomes of a pool's candidates. The types are those of wit/v2/supersession.wit.
 
-pub use bindings::exports::rollgate::policy::supersession::*;
+pub use bindings::exports::rollgate::supersession::policy::*;
 #[doc(hidden)]
 pub use bindings::{export, exports};
 
 #[allow(missing_docs, clippy::missing_errors_doc, reason = "generated from the contract")]
 mod bindings {
     wit_bindgen::generate!({
-        path: "../../wit",
-        world: "supersession-policy",
-        with: { "rollgate:policy/types@1.0.0": crate::types::shared },
+        path: "../../wit/v2/supersession.wit",
+        world: "supersession-plugin",
+        with: { "rollgate:supersession/types@2.0.0": crate::types::shared },
         pub_export_macro: true,
         additional_derives: [PartialEq, Eq],
     });

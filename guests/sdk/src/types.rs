@@ -1,15 +1,15 @@
-//! What every policy shares.
+//! What every policy shares. Each policy's package has the same `types`, so one set of bindings serves all.
 
 use std::str::FromStr;
 
-pub use bindings::rollgate::policy::types as shared;
-pub use shared::{Invalid, Tunable};
+pub use bindings::rollgate::rebaseline::types as shared;
+pub use shared::{Invalid, Label, Tunable};
 
 #[allow(missing_docs, reason = "the contract documents only what is not plain from a name")]
 mod bindings {
     wit_bindgen::generate!({
-        path: "../../wit",
-        inline: "package rollgate:sdk; world shared { import rollgate:policy/types@1.0.0; }",
+        path: "../../wit/v2/rebaseline.wit",
+        inline: "package rollgate:sdk; world shared { import rollgate:rebaseline/types@2.0.0; }",
         generate_all,
         generate_unused_types: true,
         additional_derives: [PartialEq, Eq],
@@ -33,4 +33,9 @@ pub fn tunable<T: FromStr>(custom: &[Tunable], name: &str, expected: &str) -> Re
         Ok(value) => Ok(Some(value)),
         Err(_) => Err(Invalid::new(format!("settings.custom[{index}].value"), &format!("{name} must be {expected}"))),
     }
+}
+
+/// The value of the label of this name.
+pub fn label<'a>(labels: &'a [Label], name: &str) -> Option<&'a str> {
+    labels.iter().find(|label| label.name == name).map(|label| label.value.as_str())
 }

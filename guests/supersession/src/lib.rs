@@ -1,4 +1,4 @@
-//! Retires the candidates that the desired spec has left behind, without orphaning a member.
+//! Retires the candidates that are unfit, or that the desired spec has left behind, without orphaning a member.
 //! Row numbers are those of the decision table in the policy's manual page.
 
 pub use rollgate_sdk::supersession::{self as contract, plugin};
@@ -20,8 +20,8 @@ const DEFINITIVE_REFUSALS: [&str; 7] = [
 const UNRESOLVED: &str = "registration_unresolved";
 const STUCK: &str = "registration_stuck";
 
+/// The built-in rules.
 pub fn decide(snapshot: Snapshot) -> Result<Decision, Invalid> {
-    validate(&snapshot)?;
     let pool = Pool::new(&snapshot);
     let candidates = snapshot.instances.iter().filter(|instance| instance.is_candidate());
     let verdicts: Vec<Verdict> = candidates.map(|candidate| pool.verdict(candidate)).collect();
@@ -29,26 +29,20 @@ pub fn decide(snapshot: Snapshot) -> Result<Decision, Invalid> {
     let end_term = matches!(reason, "deposed" | STUCK);
     let starting = snapshot.instances.iter().any(holds_creation_slot);
     let may_create = pool.hold().is_none() && !end_term && pool.has_room() && !starting;
-    Ok(Decision { verdicts, may_create, end_term, reason: reason.into(), message: message.into() })
+    let recheck_after_seconds = pool.until_next_deadline();
+    Ok(Decision {
+        verdicts,
+        may_create,
+        end_term,
+        reason: reason.into(),
+        message: message.into(),
+        recheck_after_seconds,
+    })
 }
 
-fn validate(snapshot: &Snapshot) -> Result<(), Invalid> {
-    if snapshot.settings.definitive_refusals.iter().flatten().any(String::is_empty) {
-        return Err(Invalid::new("settings.definitive_refusals", "a code is empty"));
-    }
-    if snapshot.term == 0 {
-        return Err(Invalid::new("term", "terms start at 1"));
-    }
-    let mut ids = BTreeSet::new();
-    for (i, instance) in snapshot.instances.iter().enumerate() {
-        if instance.id.is_empty() || !ids.insert(&instance.id) {
-            return Err(Invalid::new(format!("instances[{i}].id"), "empty or repeated"));
-        }
-        if let Some(j) = instance.attempts.iter().position(|attempt| attempt.term == 0) {
-            return Err(Invalid::new(format!("instances[{i}].attempts[{j}].term"), "terms start at 1"));
-        }
-    }
-    Ok(())
+/// A controller's `unfit` may be any code, so a reason is ours only on a verdict that waits.
+fn waits_for(verdict: &Verdict, reason: &str) -> bool {
+    verdict.action == Action::Wait && verdict.reason == reason
 }
 
 struct Pool<'a> {
@@ -80,7 +74,7 @@ impl<'a> Pool<'a> {
     }
 
     /// The first row that matches.
-    fn row(&self, candidate: &Instance) -> (Action, &'static str) {
+    fn row<'c>(&self, candidate: &'c Instance) -> (Action, &'c str) {
         use Action::*;
         use Phase::{Creating, FailedPreparing, Pending, Preparing, Validating};
 
@@ -89,9 +83,7 @@ impl<'a> Pool<'a> {
         }
         let desired = &self.snapshot.desired;
         let open_attempt = self.has_open_attempt(candidate);
-        let superseded = candidate.spec != *desired;
-        let change =
-            if candidate.spec.release == desired.release { "blueprint_superseded" } else { "release_superseded" };
+        let obsolete = self.why_obsolete(candidate);
 
         match (candidate.phase, candidate.member) {
             // Rows 4 to 8: what the Gateway already knows comes before what is desired.
@@ -109,12 +101,14 @@ impl<'a> Pool<'a> {
             (FailedPreparing, _) if candidate.resources == Resources::Absent => (FreeSlot, "resources_absent"),
             (FailedPreparing, _) => (Delete, "resources_remain"),
 
-            // Rows 14 to 18: only complete specs are compared.
+            // Rows 14 to 18: nothing is given up while there is nothing to put in its place.
             _ if !desired.is_complete() => (Wait, "desired_incomplete"),
+            _ if let Some(reason) = obsolete => match candidate.phase {
+                Creating if open_attempt => (Wait, UNRESOLVED),
+                Validating => (ClaimRetirement, reason),
+                _ => (Fail, reason),
+            },
             _ if !candidate.spec.is_complete() => (Wait, "spec_unreadable"),
-            (Creating, _) if superseded && open_attempt => (Wait, UNRESOLVED),
-            (Validating, _) if superseded => (ClaimRetirement, change),
-            _ if superseded => (Fail, change),
 
             // Rows 19 and 20: a current candidate has one way forward.
             (Creating, _) if candidate.resources != Resources::Ready => (Wait, "not_ready"),
@@ -125,11 +119,34 @@ impl<'a> Pool<'a> {
         }
     }
 
+    /// The reason for giving a candidate up, if there is one. Only complete specs are compared.
+    fn why_obsolete<'c>(&self, candidate: &'c Instance) -> Option<&'c str> {
+        let (spec, desired) = (&candidate.spec, &self.snapshot.desired);
+        if spec.is_complete() && spec != desired {
+            return Some(if spec.release == desired.release { "blueprint_superseded" } else { "release_superseded" });
+        }
+        let is_overdue = self.until_deadline(candidate) == Some(0);
+        candidate.unfit.as_deref().or(is_overdue.then_some("deadline_exceeded"))
+    }
+
+    /// None if no deadline applies to it.
+    fn until_deadline(&self, instance: &Instance) -> Option<u32> {
+        let deadline = self.snapshot.settings.progress_deadline_seconds?;
+        let age = instance.age_seconds?.saturating_sub(instance.frozen_seconds);
+        matches!(instance.phase, Phase::Pending | Phase::Creating | Phase::Preparing)
+            .then(|| deadline.saturating_sub(age))
+    }
+
+    fn until_next_deadline(&self) -> Option<u32> {
+        let deadlines = self.snapshot.instances.iter().filter_map(|instance| self.until_deadline(instance));
+        deadlines.filter(|seconds| *seconds > 0 && !self.snapshot.frozen).min()
+    }
+
     fn verdict(&self, candidate: &Instance) -> Verdict {
         let (action, mut reason) = self.row(candidate);
         // The count survives other rows, so that a flapping read cannot postpone the escape.
         let mut blocked_ticks = if self.has_open_attempt(candidate) { candidate.blocked_ticks } else { 0 };
-        if reason == UNRESOLVED {
+        if (action, reason) == (Action::Wait, UNRESOLVED) {
             blocked_ticks = blocked_ticks.saturating_add(1);
             let limit = self.snapshot.settings.max_blocked_ticks.unwrap_or(MAX_BLOCKED_TICKS);
             if limit != 0 && blocked_ticks >= limit {
@@ -144,15 +161,15 @@ impl<'a> Pool<'a> {
         use Action::{ClaimRetirement, Delete, Fail, FreeSlot, Wait};
         if let Some(hold) = self.hold() {
             hold
-        } else if verdicts.iter().any(|v| v.reason == STUCK) {
+        } else if verdicts.iter().any(|verdict| waits_for(verdict, STUCK)) {
             (STUCK, "A registration stays unanswered. Ending the term fences it off.")
-        } else if verdicts.iter().any(|v| v.reason == UNRESOLVED) {
+        } else if verdicts.iter().any(|verdict| waits_for(verdict, UNRESOLVED)) {
             (UNRESOLVED, "A registration may still commit, so its candidate is kept.")
         } else if !self.snapshot.desired.is_complete() {
             ("desired_incomplete", "The desired spec is incomplete, so nothing is compared with it.")
-        } else if verdicts.iter().any(|v| matches!(v.action, Fail | ClaimRetirement | Delete | FreeSlot)) {
+        } else if verdicts.iter().any(|verdict| matches!(verdict.action, Fail | ClaimRetirement | Delete | FreeSlot)) {
             ("retiring", "A candidate is being retired.")
-        } else if verdicts.iter().any(|v| v.action != Wait) {
+        } else if verdicts.iter().any(|verdict| verdict.action != Wait) {
             ("advancing", "A candidate takes its next step.")
         } else if !verdicts.is_empty() {
             ("waiting", "No candidate can move yet.")

@@ -30,12 +30,14 @@ fn time(call: impl Fn() -> bool) -> f64 {
 fn cancel_in_window() -> revert_gate::contract::Snapshot {
     use revert_gate::contract::*;
     Snapshot {
+        now: None,
+        labels: vec![],
         state: State::RevertWindow,
         tasks: vec![State::RevertWindow],
         drive: Drive { mode: Mode::Grouped, claim: Claim::Fresh, scope: Scope::WholeApply },
         engine: Some(Phase::RevertWindow),
         window: Some(Window { age_seconds: 60, reply: None }),
-        requests: vec![Request { action: Action::Cancel, reply: None }],
+        requests: vec![Request { action: Action::Cancel, reply: None, age_seconds: None, labels: vec![] }],
         settings: Settings {
             window_seconds: None,
             resend_after_seconds: None,
@@ -51,7 +53,16 @@ fn fleet(nodes: usize) -> rebaseline::contract::Snapshot {
     let batch = nodes / 2..nodes / 2 + nodes / 100;
     let member = |i| {
         let status = if i < batch.end { Status::Complete } else { Status::Waiting };
-        Member { name: name(i), status, previous: Some(if batch.contains(&i) { Status::InProgress } else { status }) }
+        Member {
+            name: name(i),
+            status,
+            previous: Some(if batch.contains(&i) { Status::InProgress } else { status }),
+            unavailable: false,
+            resumed: false,
+            missing: false,
+            age_seconds: None,
+            label_set: 0,
+        }
     };
     let state = State {
         batch: batch.clone().map(|i| Entry { name: name(i), mark: Mark::Pending }).collect(),
@@ -69,7 +80,17 @@ fn fleet(nodes: usize) -> rebaseline::contract::Snapshot {
         batch_threshold: None,
         failure_threshold: None,
         safety_limit: None,
+        max_unavailable: None,
+        departure_grace_seconds: None,
         custom: vec![],
     };
-    Snapshot { members: (0..nodes).map(member).collect(), budget: Budget::Percent(1), state: Some(state), settings }
+    Snapshot {
+        now: None,
+        labels: vec![],
+        label_sets: vec![vec![]],
+        members: (0..nodes).map(member).collect(),
+        budget: Budget::Percent(1),
+        state: Some(state),
+        settings,
+    }
 }

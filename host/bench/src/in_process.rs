@@ -3,8 +3,8 @@
 use crate::{Samples, alternate, workload};
 use anyhow::{Result, ensure};
 use rollgate::input::Document;
-use rollgate::rebaseline::Rebaseline;
-use rollgate::revert_gate::RevertGate;
+use rollgate::v2::rebaseline::Rebaseline;
+use rollgate::v2::revert_gate::RevertGate;
 use rollgate::{Plugin, Policy, Sandbox};
 use serde_json::Value;
 use std::hint::black_box;
@@ -31,8 +31,8 @@ fn compare<P: Policy>(samples: &mut Samples, sandbox: &Sandbox, nodes: Option<us
 
     let calls: [(&str, &dyn Fn() -> bool); 5] = [
         ("guarded", &|| black_box(builtin.decide(&snapshot)).is_ok()),
-        ("floor", &|| black_box(idle.ask(&snapshot)).is_ok()),
-        ("plugin", &|| black_box(builtin.ask(&snapshot)).is_ok()),
+        ("floor", &|| black_box(idle.ask_without_validating(&snapshot)).is_ok()),
+        ("plugin", &|| black_box(builtin.ask_without_validating(&snapshot)).is_ok()),
         ("guard", &|| black_box(P::guard(&snapshot, &decision)).is_ok()),
         ("parse", &|| black_box(document.parse::<P::Snapshot>()).is_ok()),
     ];

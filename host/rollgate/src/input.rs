@@ -8,6 +8,7 @@
 //! | A field or an enum's case | Its name in any letter case, with `_`, `-` or neither |
 //! | An option, a list, a map, or the field `settings` | Null, or nothing |
 //! | A whole number | `3.0`, `3e0` or `"3"`, and `"3%"` where it is a percentage |
+//! | A [`Timestamp`](crate::Timestamp) | RFC 3339, or seconds with a fraction |
 //! | A variant | With its other cases beside it, as null |
 //! | A variant of `count` and `percent` | `2` or `"25%"` |
 //! | A list of records of `name` and `value` | A map |
@@ -28,6 +29,7 @@ mod number;
 mod raw;
 mod reader;
 mod syntax;
+mod time;
 mod tolerant;
 mod tunables;
 mod yaml;

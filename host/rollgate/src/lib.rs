@@ -1,14 +1,11 @@
 //! Sandboxed WebAssembly policy plugins for controllers, behind a guard that no plugin can get round.
 //!
-//! ```text
-//! snapshot -> recall -> plugin (sandbox) -> guard -> effects + memory -> commit -> the controller acts
-//! ```
-//!
-//! The library is synchronous, and touches no network or database. Any error means "change nothing".
+//! This crate is [`rollgate_core`], which decides, and what a larger host needs beside it: tolerant [`input`],
+//! policies behind [`json`], [`cases`], and [`swap`]ping a plugin while it is being called.
 //!
 //! ```
-//! use rollgate::rebaseline::{Budget, Effect, Member, Memory, Rebaseline, Snapshot, Status};
-//! use rollgate::{Plugin, Sandbox, Setback};
+//! use rollgate::v2::rebaseline::{Budget, Member, Memory, Rebaseline, Snapshot, Status};
+//! use rollgate::{Plugin, Sandbox};
 //!
 //! let plugin = Plugin::<Rebaseline>::builtin(&Sandbox::new(Default::default())?)?;
 //! let mut memory = Memory::default(); // read from the controller's storage
@@ -16,41 +13,29 @@
 //! let members = vec![Member::new("a", Status::Waiting), Member::new("b", Status::Waiting)];
 //! let approved = plugin.apply(&mut memory, &mut Snapshot::new(members, Budget::Count(1)))?;
 //!
-//! // Store `memory`, then act.
-//! let mut started = Vec::new();
-//! let setbacks = approved.execute(&mut |effect: &Effect| -> Result<(), Setback<String>> {
-//!     if let Effect::Dispatch { nodes } = effect {
-//!         started.extend(nodes.clone());
-//!     }
-//!     Ok(())
-//! });
-//! assert!(setbacks.is_empty());
-//! assert_eq!(started, ["a"]);
+//! // Store `memory`, then execute the effects.
+//! assert_eq!(approved.decision().dispatch, ["a"]);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-#[macro_use]
-mod macros;
+#![warn(missing_docs, missing_debug_implementations, clippy::missing_errors_doc, clippy::unwrap_used)]
 
 pub mod cases;
-mod corrections;
-mod execute;
 pub mod input;
 pub mod json;
-mod plugin;
-pub mod policy;
-pub mod rebaseline;
-pub mod revert_gate;
-mod sandbox;
-mod step;
-pub mod supersession;
 pub mod swap;
+mod v1;
 
-pub use corrections::Correction;
-pub use execute::{Controller, Execution, Setback};
-pub use plugin::{Plugin, digest};
-pub use policy::{Invalid, Policy, Tunable, Violation};
-pub use sandbox::{Cause, Fault, Limits, Sandbox, SetupError};
-pub use step::{Approved, CompartmentError, DEFAULT_COMPARTMENT, StepError};
-/// For the derives on the types of an outside [`Policy`].
-pub use {schemars, wasmtime};
+/// The three built-in policies, with the types of contract 2. They run plugins of either contract.
+pub mod v2 {
+    pub use rollgate_core::{rebaseline, revert_gate, supersession};
+}
+
+#[doc(hidden)]
+pub use rollgate_core::apply_unguarded;
+pub use rollgate_core::{
+    Approved, Cause, CompartmentError, Conflict, Controller, Correction, DEFAULT_COMPARTMENT, Execution, Fault,
+    Invalid, Labels, Limits, Name, Plugin, Policy, Sandbox, Setback, SetupError, StepError, Timestamp, Tunable,
+    Violation, contract, digest, policy, schemars, wasmtime,
+};
+pub use v1::{rebaseline, revert_gate, supersession};

@@ -237,6 +237,11 @@ pub fn now() -> u64 {
     SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as u64)
 }
 
+/// A time from [`now`], as a snapshot's `now`.
+pub fn instant(millis: u64) -> rollgate::Timestamp {
+    rollgate::Timestamp::from_seconds(millis / 1000)
+}
+
 /// A time from [`now`], as RFC 3339.
 pub fn timestamp(millis: u64) -> String {
     /// The end of the year 9999. A later time, from a damaged row, could not be written.

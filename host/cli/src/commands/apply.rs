@@ -42,7 +42,10 @@ impl Apply {
                 )
             });
             match stored {
-                Ok(Stored { revision, json, .. }) => {
+                Ok(Stored { revision, json, decided }) => {
+                    if let Some(warning) = decided.iter().find_map(|(_, answer)| subjects::warning(answer)) {
+                        note(format!("warning: {warning}"));
+                    }
                     context.out.answer(&format!("revision {revision}"), &json)?;
                     committed = Some(revision);
                 }

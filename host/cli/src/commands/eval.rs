@@ -4,6 +4,7 @@ use anyhow::Result;
 use rollgate::json::Failure;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::SystemTime;
 
 #[derive(clap::Args)]
 pub struct Eval {
@@ -26,7 +27,10 @@ impl Eval {
         while let Some(document) = documents.next() {
             count += 1;
             let label = format!("#{count}");
-            match document.map_err(Failure::from).and_then(|snapshot| plugin.decide(&snapshot)) {
+            match document
+                .map_err(Failure::from)
+                .and_then(|snapshot| plugin.at(SystemTime::now().into()).decide(&snapshot))
+            {
                 Ok(answer) => context.out.answer(&label, &answer.json)?,
                 Err(failure) => {
                     context.out.failure(&label, documents.line(), &failure)?;

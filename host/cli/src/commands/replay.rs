@@ -4,7 +4,7 @@ use crate::output::render::brief;
 use crate::output::{Style, note, plain, verdict};
 use anyhow::Result;
 use rollgate::input::Document;
-use rollgate_server::store::{Filter, Order};
+use rollgate_server::store::{Filter, Order, instant};
 use serde_json::{Value, json};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -40,7 +40,7 @@ impl Replay {
                 continue;
             }
             replayed += 1;
-            let (fields, now) = match plugin.decide(&Document::json(&*entry.snapshot)) {
+            let (fields, now) = match plugin.at(instant(entry.at)).decide(&Document::json(&*entry.snapshot)) {
                 Ok(answer) => match answer.differences(&entry.answer) {
                     fields if fields.is_empty() => continue,
                     fields => (fields, decision(&answer.json)),

@@ -1,6 +1,7 @@
 //! One case, as it is written.
 
 use super::layout;
+use crate::Timestamp;
 use crate::input::{Document, Malformed, Raw};
 use serde::Deserialize;
 
@@ -48,6 +49,9 @@ struct ExpectInvalid {
 }
 
 impl Case {
+    /// The `now` of a snapshot that has none: 2026-01-01T00:00:00Z.
+    pub const TIME: Timestamp = Timestamp::from_seconds(1_767_225_600);
+
     /// Reads a document that is one case.
     ///
     /// # Errors

@@ -7,7 +7,10 @@ use crate::input::Document;
 use crate::{Plugin, Policy, StepError};
 
 pub fn run<P: Policy>(plugin: &Plugin<P>, case: &Case) -> Result<(), Finding> {
-    let snapshot: P::Snapshot = case.snapshot.parse().map_err(|error| error.inside("snapshot"))?;
+    let mut snapshot: P::Snapshot = case.snapshot.parse().map_err(|error| error.inside("snapshot"))?;
+    if let Some(now) = P::now_mut(&mut snapshot) {
+        now.get_or_insert(Case::TIME);
+    }
     match &case.check {
         Check::Decision { expect, effects } => check_decision(plugin, &snapshot, expect, effects.as_ref()),
         Check::Invalid { field } => check_invalid(plugin, &snapshot, field),

@@ -2,8 +2,9 @@
 
 use super::error::Malformed;
 use super::format::Format;
+use super::names::same_name;
 use super::raw::Raw;
-use super::reader::Reader;
+use super::reader::{Cursor, Reader};
 use super::tolerant::{self, Field};
 use super::{encoding, syntax};
 use serde::de::DeserializeOwned;
@@ -38,6 +39,23 @@ impl<'a> Document<'a> {
     /// As [`parse`](Self::parse), where the `remembered` fields must be left out, null, zero or empty.
     pub(crate) fn parse_without<T: DeserializeOwned>(&self, remembered: &'static [Field]) -> Result<T, Malformed> {
         tolerant::parse(&self.reader(), remembered).map_err(|error| syntax::explain(error, &self.json))
+    }
+
+    /// The JSON of this object with one more field. None if it has that field already, or is no JSON object.
+    pub(crate) fn with_default(&self, name: &str, value: u64) -> Option<Vec<u8>> {
+        let mut json = format!("{{\"{name}\":{value}").into_bytes();
+        let (mut reader, mut cursor) = (self.reader(), Cursor::default());
+        while let Some(key) = reader.key(&mut cursor).ok()? {
+            let given = reader.raw().ok()?;
+            if !same_name(&key, name) {
+                json.extend_from_slice(format!(",{}:", serde_json::Value::from(key)).as_bytes());
+                json.extend_from_slice(given);
+            } else if given != b"null" {
+                return None;
+            }
+        }
+        json.push(b'}');
+        Some(json)
     }
 
     pub(crate) fn reader(&self) -> Reader<'_> {

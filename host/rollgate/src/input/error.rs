@@ -32,6 +32,7 @@ struct Details {
     problem: String,
     /// How far a syntax error is from the document's end.
     bytes_left: Option<usize>,
+    is_too_large: bool,
 }
 
 impl Malformed {
@@ -41,7 +42,19 @@ impl Malformed {
     }
 
     pub(crate) fn new(problem: impl Into<String>) -> Self {
-        Self(Box::new(Details { field: String::new(), problem: problem.into(), bytes_left: None }))
+        Self(Box::new(Details { field: String::new(), problem: problem.into(), bytes_left: None, is_too_large: false }))
+    }
+
+    /// The document holds more than `limit` of `what`.
+    #[cold]
+    pub(super) fn too_many(what: &str, limit: usize) -> Self {
+        let mut error = Self::new(format!("over the limit of {limit} {what}"));
+        error.0.is_too_large = true;
+        error
+    }
+
+    pub(crate) fn is_too_large(&self) -> bool {
+        self.0.is_too_large
     }
 
     /// The same error, seen from the parent of `step`, which is a key or an `[index]`.

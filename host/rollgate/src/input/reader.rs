@@ -37,6 +37,13 @@ impl Cursor {
         self.seen |= 1 << index;
     }
 
+    /// Marks the field of each bit that is set.
+    #[inline(always)]
+    pub fn mark_all_seen(&mut self, fields: u128) {
+        self.seen |= fields;
+    }
+
+    #[inline(always)]
     fn has_seen(&self, index: usize) -> bool {
         self.seen & (1 << index) != 0
     }
@@ -189,7 +196,8 @@ impl<'a> Reader<'a> {
         self.key_as(cursor, str::to_owned)
     }
 
-    fn key_as<T>(&mut self, cursor: &mut Cursor, read: impl FnOnce(&str) -> T) -> Result<Option<T>> {
+    /// Lends an object's next key to `read`, which need not copy it.
+    pub fn key_as<T>(&mut self, cursor: &mut Cursor, read: impl FnOnce(&str) -> T) -> Result<Option<T>> {
         let opened = std::mem::replace(&mut cursor.opened, true);
         if !opened {
             self.expect(Peek::Object, "an object")?;
@@ -203,24 +211,26 @@ impl<'a> Reader<'a> {
     /// The index of an object's next field among `names`. One that is unknown or repeated is an error.
     #[inline(always)]
     pub fn field(&mut self, cursor: &mut Cursor, names: &[&str]) -> Result<Option<usize>> {
-        // Programs write fields in the contract's order.
-        let next = cursor.first_unseen();
-        match (cursor.opened, self.rest) {
+        let inside = match (cursor.opened, self.rest) {
             (true, [b'}', rest @ ..]) => {
                 self.rest = rest;
-                Ok(None)
+                return Ok(None);
             }
-            (false, [b'{', rest @ ..]) | (true, [b',', rest @ ..])
-                if let Some(name) = names.get(next)
-                    && let Some([b':', rest @ ..]) = after_quoted(rest.strip_prefix(b" ").unwrap_or(rest), name) =>
+            (false, [b'{', rest @ ..]) | (true, [b',', rest @ ..]) => rest.strip_prefix(b" ").unwrap_or(rest),
+            _ => return self.any_field(cursor, names),
+        };
+        // Programs write fields in the contract's order, and leave some out.
+        for (index, name) in names.iter().enumerate().skip(cursor.first_unseen()) {
+            if let Some([b':', rest @ ..]) = after_quoted(inside, name)
+                && !cursor.has_seen(index)
             {
                 self.rest = rest;
                 cursor.opened = true;
-                cursor.mark_seen(next);
-                Ok(Some(next))
+                cursor.mark_seen(index);
+                return Ok(Some(index));
             }
-            _ => self.any_field(cursor, names),
         }
+        self.any_field(cursor, names)
     }
 
     fn any_field(&mut self, cursor: &mut Cursor, names: &[&str]) -> Result<Option<usize>> {
@@ -258,13 +268,13 @@ impl<'a> Reader<'a> {
         self.blank_at(0)
     }
 
-    /// `false` and `[]` are blank only as fields of a blank object.
+    /// `[]` is blank only as a field of a blank object.
     fn blank_at(&mut self, depth: usize) -> Result<bool> {
         let mut cursor = Cursor::default();
         let is_field = depth > 0;
         Ok(match self.peek()? {
             Peek::Null => self.null()?,
-            Peek::True | Peek::False => !self.boolean()? && is_field,
+            Peek::True | Peek::False => !self.boolean()?,
             Peek::Array => !self.element(&mut cursor)? && is_field,
             Peek::Object if depth > MAX_DEPTH => false,
             Peek::Object => {
@@ -278,7 +288,7 @@ impl<'a> Reader<'a> {
             _ => {
                 let text = self.numeral()?;
                 let is_false = self.format == Format::Yaml && yaml_boolean(&text) == Some(false);
-                text.is_empty() || number::is_zero(&text) || (is_false && is_field)
+                text.is_empty() || number::is_zero(&text) || is_false
             }
         })
     }

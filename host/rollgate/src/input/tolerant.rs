@@ -7,10 +7,11 @@ mod variant;
 
 use super::absent::Absent;
 use super::error::Malformed;
-use super::number;
 use super::reader::Reader;
+use super::{number, time};
 use collections::{Elements, Entries, EntriesAsList};
-use record::Fields;
+use record::{Fields, KnownOptions};
+use serde::de::value::U64Deserializer;
 use serde::de::{DeserializeOwned, DeserializeSeed, Deserializer, Visitor};
 use std::ops::RangeInclusive;
 
@@ -35,6 +36,9 @@ pub fn parse<T: DeserializeOwned>(start: &Reader, remembered: &'static [Field]) 
             optional_enums: &optional_enums,
             empty_optional_enum: None,
             place: Place::Elsewhere,
+            known_options: KnownOptions::default(),
+            elements: 0,
+            entries: 0,
         };
         let value = T::deserialize(&mut tolerant);
         match tolerant.empty_optional_enum {
@@ -53,6 +57,11 @@ struct Tolerant<'a> {
     /// The optional enum in which this pass met `""`.
     empty_optional_enum: Option<Field>,
     place: Place,
+    known_options: KnownOptions,
+    /// Of all the lists read so far.
+    elements: usize,
+    /// Of all the maps read so far.
+    entries: usize,
 }
 
 /// Where the value that is being read stands.
@@ -106,7 +115,7 @@ impl<'de> Deserializer<'de> for &mut Tolerant<'_> {
 
     serde::forward_to_deserialize_any!(char identifier byte_buf unit unit_struct tuple_struct ignored_any);
 
-    /// For a type that takes several kinds of scalar, such as a time. From YAML, each comes as text.
+    /// For a type that takes several kinds of scalar. From YAML, each comes as text.
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
         if self.reader.is_at_boolean() {
             return self.deserialize_bool(visitor);
@@ -160,7 +169,11 @@ impl<'de> Deserializer<'de> for &mut Tolerant<'_> {
         if self.reader.null()? { visitor.visit_none() } else { visitor.visit_some(self) }
     }
 
-    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &'static str, visitor: V) -> Result<V::Value> {
+    fn deserialize_newtype_struct<V: Visitor<'de>>(self, name: &'static str, visitor: V) -> Result<V::Value> {
+        if name == time::TYPE_NAME {
+            let seconds = time::parse_seconds(&self.reader.numeral()?)?;
+            return visitor.visit_newtype_struct(U64Deserializer::new(seconds));
+        }
         visitor.visit_newtype_struct(self)
     }
 

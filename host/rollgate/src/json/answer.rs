@@ -1,7 +1,11 @@
-use crate::{Approved, Correction, Policy};
+//! What `decide` and `apply` give back.
+
 use indexmap::IndexMap;
+use rollgate_core::policy::{Branch, Progress, SubjectState};
+use rollgate_core::{Approved, Correction, Policy};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use serde_json::value::RawValue;
 
 /// A guarded decision and its effects.
@@ -10,11 +14,14 @@ use serde_json::value::RawValue;
 pub struct Answer {
     /// `{"plugin": …, "decision": …, "effects": …}`, with `revision` if it is to be stored.
     pub json: Vec<u8>,
+    /// The decision's reason code.
     pub reason: String,
     /// The names of the [`Policy::SIGNALS`] raised.
     pub signals: Vec<&'static str>,
     /// As [`Approved::corrections`].
     pub corrections: Vec<Correction>,
+    /// How the subject stands. None if the call was [held](Approved::is_held), so that it stands as before.
+    pub state: Option<SubjectState>,
 }
 
 /// What one `apply` must commit in one transaction, before anyone sees the answer.
@@ -23,7 +30,9 @@ pub struct Answer {
 pub struct Applied {
     /// The answer to the whole call.
     pub json: Vec<u8>,
+    /// What the next call must be given.
     pub memory: Vec<u8>,
+    /// One for each compartment, in the body's order.
     pub parts: Vec<AppliedPart>,
 }
 
@@ -35,6 +44,7 @@ pub struct AppliedPart {
     pub compartment: Option<String>,
     /// With its remembered fields filled in. Empty if the call was [held](Approved::is_held), so no plugin saw it.
     pub snapshot: Vec<u8>,
+    /// The answer for this compartment alone.
     pub answer: Answer,
 }
 
@@ -56,25 +66,42 @@ pub(super) struct Envelope<'a, T> {
 pub(super) struct Decided<'a, D, E> {
     decision: &'a D,
     /// What the controller must now do, in order.
-    effects: &'a [E],
-    /// What the host changed in the answer of a plugin that was written for an earlier release.
+    effects: Vec<Branched<'a, E>>,
+    /// What the host changed in the answer of a plugin that was written for an earlier contract.
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     corrections: &'a [Correction],
+    #[serde(flatten)]
+    progress: Option<&'a Progress>,
+}
+
+/// An effect as it goes on the wire.
+#[derive(Serialize, JsonSchema)]
+#[schemars(inline)]
+struct Branched<'a, E> {
+    #[serde(flatten)]
+    effect: &'a E,
+    /// What the effect belongs to and when it runs. Without it, a setback abandons all that remain.
+    #[serde(skip_serializing_if = "Branch::is_default")]
+    branch: Branch<'a, E>,
 }
 
 impl<'a, D, E> Decided<'a, D, E> {
     pub fn of<P: Policy<Decision = D, Effect = E>>(approved: &'a Approved<P>) -> Self {
-        Self { decision: approved.decision(), effects: approved.effects(), corrections: approved.corrections() }
+        Self {
+            decision: approved.decision(),
+            effects: approved.effects().iter().map(|effect| Branched { effect, branch: P::branch(effect) }).collect(),
+            corrections: approved.corrections(),
+            progress: approved.progress(),
+        }
     }
 }
 
-/// Several compartments in one transaction.
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+/// The answers for several compartments.
+#[derive(Serialize, JsonSchema)]
 #[schemars(inline, bound = "T: JsonSchema")]
-pub(super) struct Compartments<T> {
+pub(super) struct ByCompartment<'a, T> {
     #[schemars(with = "std::collections::BTreeMap<String, T>")]
-    pub compartments: IndexMap<String, T>,
+    pub compartments: IndexMap<&'a str, T>,
 }
 
 pub(super) fn to_json(value: &impl Serialize) -> Vec<u8> {
@@ -90,27 +117,51 @@ impl Answer {
         snapshot: &P::Snapshot,
         approved: &Approved<P>,
     ) -> Self {
-        let raised = P::SIGNALS.iter().filter(|signal| (signal.raised)(snapshot, approved.decision()));
+        let decision = approved.decision();
+        let raised = P::SIGNALS.iter().filter(|signal| !approved.is_held() && (signal.raised)(snapshot, decision));
+        let (reason, _) = P::summary(decision);
         Self {
             json: to_json(&Envelope { plugin, revision, body: Decided::of(approved) }),
-            reason: P::summary(approved.decision()).0.into(),
+            reason: reason.into(),
             signals: raised.map(|signal| signal.name).collect(),
             corrections: approved.corrections().to_vec(),
+            state: (!approved.is_held()).then(|| P::subject_state(snapshot, decision)),
         }
     }
 
-    /// The fields in which the decision differs from that of another answer's JSON. Wording, the
-    /// `message`, is no difference.
+    /// The fields in which the decision differs from that of another answer's JSON.
+    /// Advice is no difference: a `message`, or `recheck_after_seconds`.
     pub fn differences(&self, other: &[u8]) -> Vec<String> {
-        #[derive(Default, Deserialize)]
-        struct Fields<'a> {
-            #[serde(borrow)]
-            decision: IndexMap<String, &'a RawValue>,
-        }
-        let [ours, theirs] = [&self.json, other].map(|json| serde_json::from_slice::<Fields>(json).unwrap_or_default());
-        let differs = |(name, value): &(String, &RawValue)| {
-            name != "message" && theirs.decision.get(name).map(|it| it.get()) != Some(value.get())
+        let (ours, theirs) = (fields_of_decision(&self.json), fields_of_decision(other));
+        let differs = |name: &str, value: &RawValue| match theirs.get(name) {
+            Some(other) => other.get() != value.get() && without_advice(other) != without_advice(value),
+            None => true,
         };
-        ours.decision.into_iter().filter(differs).map(|(name, _)| name).collect()
+        ours.into_iter()
+            .filter(|(name, value)| !is_advice(name) && differs(name, value))
+            .map(|(name, _)| name)
+            .collect()
     }
+}
+
+fn fields_of_decision(answer: &[u8]) -> IndexMap<String, &RawValue> {
+    #[derive(Default, Deserialize)]
+    struct Fields<'a> {
+        #[serde(borrow)]
+        decision: IndexMap<String, &'a RawValue>,
+    }
+    serde_json::from_slice::<Fields>(answer).unwrap_or_default().decision
+}
+
+fn is_advice(field: &str) -> bool {
+    matches!(field, "message" | "recheck_after_seconds")
+}
+
+/// A field's value, without the advice in its elements, such as each verdict's message.
+fn without_advice(field: &RawValue) -> Value {
+    let mut value: Value = serde_json::from_str(field.get()).unwrap_or_default();
+    for element in value.as_array_mut().into_iter().flatten().filter_map(Value::as_object_mut) {
+        element.retain(|name, _| !is_advice(name));
+    }
+    value
 }

@@ -1,12 +1,13 @@
-use super::{AnyPlugin, AnyPolicy};
-use crate::rebaseline::Rebaseline;
-use crate::revert_gate::RevertGate;
-use crate::sandbox::Compiled;
-use crate::supersession::Supersession;
-use crate::{Cause, Fault, Policy, Sandbox};
+//! The policies that a host knows, by name.
+
+use super::any::{AnyPlugin, AnyPolicy};
+use rollgate_core::rebaseline::Rebaseline;
+use rollgate_core::revert_gate::RevertGate;
+use rollgate_core::supersession::Supersession;
+use rollgate_core::{Compiled, Fault, Policy, Sandbox};
 
 /// The policies that a host knows. The default has the three built-in ones.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Catalog(Vec<AnyPolicy>);
 
 impl Default for Catalog {
@@ -23,22 +24,30 @@ impl Catalog {
         self
     }
 
+    /// In the order in which they were added.
     pub fn policies(&self) -> &[AnyPolicy] {
         &self.0
     }
 
+    /// The policy of this name, in any letter case and with `_`, `-` or neither.
     pub fn find(&self, name: &str) -> Option<AnyPolicy> {
         self.0.iter().find(|policy| crate::input::same_name(policy.name, name)).copied()
     }
 
     /// Loads a plugin of whichever policy it exports.
+    ///
+    /// # Errors
+    /// Unless the bytes are a plugin of exactly one of these policies, within the sandbox's limits.
     pub fn load(&self, sandbox: &Sandbox, wasm: &[u8]) -> Result<AnyPlugin, Fault> {
         let compiled = Compiled::new(sandbox, wasm)?;
-        let exported: Vec<_> = self.0.iter().filter(|policy| compiled.entry(policy.interface).is_some()).collect();
-        match exported[..] {
+        let is_exported = |policy: &&AnyPolicy| policy.typed.interfaces().iter().any(|name| compiled.exports(name));
+        match self.0.iter().filter(is_exported).collect::<Vec<_>>()[..] {
             [policy] => policy.typed.load(compiled),
-            [] => Err(compiled.wrong_exports(&self.0.iter().map(|it| it.interface).collect::<Vec<_>>().join(" or "))),
-            _ => Err(Fault::new(Cause::Load, "the plugin would not load: it exports more than one policy")),
+            [] => {
+                let interfaces: Vec<_> = self.0.iter().flat_map(|policy| policy.typed.interfaces()).collect();
+                Err(compiled.wrong_exports(&interfaces))
+            }
+            _ => Err(Fault::of_load("it exports more than one policy")),
         }
     }
 }

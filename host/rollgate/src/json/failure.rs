@@ -1,5 +1,7 @@
+//! Why a call has no answer.
+
 use crate::input::{InputError, Malformed};
-use crate::{Cause, Fault, Invalid, StepError};
+use rollgate_core::{Cause, Fault, Invalid, StepError, Violation};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -8,6 +10,7 @@ use serde::{Deserialize, Serialize};
 #[error("{message}")]
 #[non_exhaustive]
 pub struct Failure {
+    /// Who has to respond.
     pub kind: Kind,
     /// The path of the field at fault, for `malformed` and `invalid`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -15,15 +18,45 @@ pub struct Failure {
     /// The ids of the rules broken, for `forbidden`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub rules: Vec<String>,
+    /// What went wrong, for a person.
     pub message: String,
+    #[serde(flatten)]
+    details: Box<Details>,
+}
+
+/// Boxed, so that a `Result` with a [`Failure`] stays small.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+struct Details {
+    /// Each of the `rules`, with the objects at fault.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    violations: Vec<Broken>,
     #[serde(skip)]
     cause: Option<Cause>,
     #[serde(skip)]
     blames_plugin: bool,
     #[serde(skip)]
-    pub(super) recalled: Option<Box<[u8]>>,
+    recalled: Option<Vec<u8>>,
 }
 
+/// A [`Violation`], as it is in JSON.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Broken {
+    /// The rule's id.
+    pub rule: String,
+    /// What the rule demands.
+    pub demand: String,
+    /// Up to ten of the nodes, instances or requests at fault.
+    pub objects: Vec<String>,
+}
+
+impl From<&Violation> for Broken {
+    fn from(violation: &Violation) -> Self {
+        Self { rule: violation.rule.into(), demand: violation.demand.into(), objects: violation.objects.clone() }
+    }
+}
+
+/// The kind of a [`Failure`], which a caller can match on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -38,7 +71,7 @@ pub enum Kind {
     Fault,
     /// The guard refused the decision.
     Forbidden,
-    /// The subject moved on, or a key was reused with another body.
+    /// The subject moved on, the generation is an earlier one, or a key was reused with another body.
     Conflict,
     /// Overloaded, or the store failed. Try again.
     Unavailable,
@@ -55,34 +88,46 @@ impl std::fmt::Display for Kind {
 }
 
 impl Failure {
+    /// A failure that lies with no plugin.
     pub fn new(kind: Kind, message: impl ToString) -> Self {
-        let message = message.to_string();
-        Self { kind, field: None, rules: Vec::new(), message, cause: None, blames_plugin: false, recalled: None }
+        Self { kind, field: None, rules: Vec::new(), message: message.to_string(), details: Box::default() }
     }
 
+    /// The same failure, naming the field at fault.
     pub fn at(self, field: impl Into<String>) -> Self {
         Self { field: Some(field.into()), ..self }
     }
 
-    /// Of a `fault`.
+    /// The cause of a `fault`.
     pub fn cause(&self) -> Option<Cause> {
-        self.cause
+        self.details.cause
+    }
+
+    /// What a `forbidden` decision broke.
+    pub fn violations(&self) -> &[Broken] {
+        &self.details.violations
     }
 
     /// Whether this is the plugin's own doing, and would happen again on an idle machine.
     pub fn blames_plugin(&self) -> bool {
-        self.blames_plugin
+        self.details.blames_plugin
     }
 
     /// The snapshot on which a plugin failed in `apply`, with its remembered fields filled in.
     pub fn recalled(&self) -> Option<&[u8]> {
-        self.recalled.as_deref()
+        self.details.recalled.as_deref()
+    }
+
+    pub(super) fn with_recalled(mut self, snapshot: Option<Vec<u8>>) -> Self {
+        self.details.recalled = snapshot;
+        self
     }
 }
 
 impl From<Malformed> for Failure {
     fn from(error: Malformed) -> Self {
-        Self::new(Kind::Malformed, &error).at(error.field())
+        let kind = if error.is_too_large() { Kind::TooLarge } else { Kind::Malformed };
+        Self::new(kind, &error).at(error.field())
     }
 }
 
@@ -110,13 +155,21 @@ impl From<Fault> for Failure {
 
 impl From<StepError> for Failure {
     fn from(error: StepError) -> Self {
-        let blamed = |kind| Self { blames_plugin: error.blames_plugin(), ..Self::new(kind, &error) };
-        match &error {
+        let mut failure = match &error {
             StepError::Invalid(invalid) => invalid.clone().into(),
-            StepError::Fault(fault) => Self { cause: Some(fault.cause()), ..blamed(Kind::Fault) },
-            StepError::Forbidden(broken) => {
-                Self { rules: broken.iter().map(|it| it.rule.into()).collect(), ..blamed(Kind::Forbidden) }
+            StepError::Conflict(conflict) => Self::new(Kind::Conflict, conflict),
+            StepError::Forbidden(violations) => {
+                let mut failure = Self::new(Kind::Forbidden, &error);
+                failure.rules = violations.iter().map(|violation| violation.rule.into()).collect();
+                failure.details.violations = violations.iter().map(Broken::from).collect();
+                failure
             }
+            _ => Self::new(Kind::Fault, &error),
+        };
+        failure.details.blames_plugin = error.blames_plugin();
+        if let StepError::Fault(fault) = &error {
+            failure.details.cause = Some(fault.cause());
         }
+        failure
     }
 }

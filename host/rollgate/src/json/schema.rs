@@ -1,6 +1,7 @@
 //! JSON Schemas of a policy's types, in their clean spelling.
 
-use super::answer::{Compartments, Decided, Envelope};
+use super::answer::{ByCompartment, Decided, Envelope};
+use super::body::Compartments;
 use crate::Policy;
 use crate::input::is_named_value;
 use schemars::generate::{Contract, SchemaSettings};
@@ -36,7 +37,7 @@ impl Schemas {
         let mut applied = answer.clone();
         if P::COMPARTMENTS {
             apply = json!({"oneOf": [apply, input::<Compartments<P::Snapshot>>(P::REMEMBERED)]});
-            applied = json!({"oneOf": [applied, output::<Envelope<Compartments<Answer<P>>>>()]});
+            applied = json!({"oneOf": [applied, output::<Envelope<ByCompartment<Answer<P>>>>()]});
         }
         Self {
             snapshot: input::<P::Snapshot>(&[]),

@@ -187,7 +187,7 @@ impl<'a> Trial<'a> {
     }
 
     fn try_snapshot(&mut self, snapshot: &Document, origin: Origin) -> Result<(), Refusal> {
-        match self.candidate.decide(snapshot) {
+        match self.candidate.at(Case::TIME).decide(snapshot) {
             Ok(answer) => match self.ask_active(snapshot) {
                 Some(before) => self.report.compare(origin, before, &answer),
                 None => self.report.not_compared += 1,
@@ -207,7 +207,7 @@ impl<'a> Trial<'a> {
             return None;
         }
         let began = Instant::now();
-        let result = self.active.decide(snapshot);
+        let result = self.active.at(Case::TIME).decide(snapshot);
         self.time_in_active += began.elapsed();
         if let Err(failure) = &result
             && matches!(failure.cause(), Some(Cause::OutOfFuel | Cause::Deadline))
@@ -227,9 +227,9 @@ impl<'a> Trial<'a> {
         }
         let policy = self.candidate.policy();
         let builtin = self.builtin.get_or_init(|| policy.load(self.candidate.sandbox(), policy.builtin).ok());
-        builtin
-            .as_ref()
-            .is_some_and(|builtin| builtin.decide(snapshot).is_err_and(|theirs| theirs.kind == failure.kind))
+        builtin.as_ref().is_some_and(|builtin| {
+            builtin.at(Case::TIME).decide(snapshot).is_err_and(|theirs| theirs.kind == failure.kind)
+        })
     }
 }
 

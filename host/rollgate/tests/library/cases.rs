@@ -7,7 +7,8 @@ use std::collections::BTreeSet;
 
 fn files() -> impl Iterator<Item = Vec<u8>> {
     let folders = ["fixtures/cases", "fixtures/effects"].map(|folder| std::fs::read_dir(project(folder)).unwrap());
-    folders.into_iter().flatten().map(|file| std::fs::read(file.unwrap().path()).unwrap())
+    let paths = folders.into_iter().flatten().map(|file| file.unwrap().path());
+    paths.filter(|path| path.is_file()).map(|path| std::fs::read(path).unwrap())
 }
 
 pub fn failures(plugin: &AnyPlugin) -> Vec<String> {
@@ -35,23 +36,35 @@ fn freshly_built_plugins_pass_and_each_buggy_variant_fails() {
     }
     let files = std::fs::read_dir(project("guests/buggy")).unwrap().map(|file| file.unwrap().file_name());
     let variants: Vec<_> = files.filter_map(|name| Some(name.to_str()?.strip_suffix(".rs")?.to_owned())).collect();
-    assert_eq!(variants.len(), 12);
+    assert!(variants.len() >= 20);
     for name in variants {
         assert!(!failures(&name).is_empty(), "no case catches {name}");
     }
 }
 
 #[test]
-fn each_of_the_43_guard_rules_has_a_case_that_breaks_it_alone() {
+fn each_of_the_44_guard_rules_has_a_case_that_breaks_it_alone() {
     let cases = files().flat_map(|file| serde_json::from_slice::<Vec<Value>>(&file).unwrap());
     let rules: BTreeSet<_> = cases.filter_map(|case| Some(case["expect_guard"].as_str()?.to_owned())).collect();
-    assert_eq!(rules.iter().filter(|rule| *rule != "pass").count(), 43);
+    assert_eq!(rules.iter().filter(|rule| *rule != "pass").count(), 44);
 }
 
 fn test(check: Value) -> Result<(), Finding> {
     let mut case = json!({"name": "n", "policy": "rebaseline", "snapshot": {"members": [{"name": "a", "status": "waiting"}], "budget": {"count": 1}}});
     case.as_object_mut().unwrap().extend(check.as_object().unwrap().clone());
     AnyPlugin::from(REBASELINE.clone()).test(&Case::parse(&Document::json(case.to_string().into_bytes()))?)
+}
+
+#[test]
+fn a_violation_names_the_objects_at_fault() {
+    use rollgate::Policy;
+    let members: Value = (0..30).map(|index| json!({"name": index.to_string(), "status": "waiting"})).collect();
+    let mut snapshot: rollgate::v2::rebaseline::Snapshot = crate::typed(json!({"members": members, "budget": 30}));
+    let plugin = AnyPlugin::from(REBASELINE.clone());
+    let decision = plugin.downcast::<rollgate::v2::rebaseline::Rebaseline>().unwrap().ask(&snapshot).unwrap().unwrap();
+    snapshot.settings.max_unavailable = Some(rollgate::rebaseline::Budget::Count(28));
+    let broken = rollgate::v2::rebaseline::Rebaseline::guard(&snapshot, &decision).unwrap();
+    assert!(broken[0].to_string().ends_with(r#"than max_unavailable allows), broken by "28", "29""#), "{broken:?}");
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The library through its public API and real components.
 
 mod cases;
+mod damage;
 mod executor;
 mod faulty;
 mod input;
@@ -9,7 +10,9 @@ mod properties;
 mod released;
 mod rollouts;
 mod sandbox;
+mod subject;
 mod swap;
+mod time;
 mod versions;
 
 use rollgate::input::Document;

@@ -3,10 +3,10 @@
 use crate::properties::reasons_on_random_snapshots;
 use crate::{SANDBOX, cases, project, typed};
 use rollgate::json::{AnyPlugin, Catalog};
-use rollgate::rebaseline::Rebaseline;
-use rollgate::revert_gate::RevertGate;
-use rollgate::supersession::Supersession;
 use rollgate::swap::Gate;
+use rollgate::v2::rebaseline::Rebaseline;
+use rollgate::v2::revert_gate::RevertGate;
+use rollgate::v2::supersession::Supersession;
 use rollgate::{Plugin, Policy};
 use serde_json::{Value, json};
 
@@ -45,10 +45,27 @@ fn each_passes_the_swap_gate() {
 }
 
 #[test]
-fn the_builtins_pass_every_case_but_those_that_ask_for_a_harmless_improvement() {
+fn the_builtins_pass_every_case_but_those_that_need_more_than_contract_1() {
     let failing = BUILTINS.iter().flat_map(|name| cases::failures(&any(name)));
-    let names: Vec<_> = failing.map(|failure| failure.split(':').next().unwrap().to_owned()).collect();
-    assert_eq!(names, ["a_mostly_failed_fleet_slows_down"]);
+    let mut names: Vec<_> = failing.map(|failure| failure.split(':').next().unwrap().to_owned()).collect();
+    names.sort();
+    assert_eq!(
+        names,
+        [
+            "a_mostly_failed_fleet_slows_down",
+            "deadline_is_a_time_to_look_again",
+            "frozen_time_does_not_count",
+            "overdue_candidate_is_retired",
+            "refusal_passes_on_the_engines_words",
+            "refused_cancel_says_what_can_be_done",
+            "stuck_term_stands_again",
+            "unanswered_cutover_is_never_given_up",
+            "unfit_candidate_is_retired",
+            "unfit_candidate_waits_for_its_registration",
+            "unfit_reason_cannot_end_the_term",
+            "unfit_validating_candidate_is_claimed_first",
+        ]
+    );
 }
 
 fn corrections<P: Policy>(case: &str) -> Vec<&'static str> {
@@ -62,6 +79,7 @@ fn corrections<P: Policy>(case: &str) -> Vec<&'static str> {
 fn each_harmful_answer_is_corrected_by_name() {
     assert_eq!(corrections::<Rebaseline>("failures_do_not_earn_the_safety_limit"), ["rebaseline.missed_stop"]);
     assert_eq!(corrections::<Rebaseline>("as_many_complete_as_erroring_earns_the_safety_limit"), [""; 0]);
+    assert_eq!(corrections::<Rebaseline>("limit_trims_a_new_batch"), ["rebaseline.trimmed_dispatch"]);
     assert_eq!(corrections::<Supersession>("refused_pool_not_found"), ["supersession.refusal_taken_for_timeout"]);
     for (case, id) in [
         ("failed_table_is_not_hidden", "revert-gate.completed_over_unfinished_task"),

@@ -167,11 +167,12 @@ fn what_is_not_a_sandboxed_component_does_not_load() {
         (b"\x7fELF precompiled".to_vec(), "not a WebAssembly binary"),
         ([sound, vec![0; 4 << 20]].concat(), "over the size limit of 4194304 bytes"),
         (wat::parse_str(memories).unwrap(), "memories"),
-        (wat::parse_str("(component (core module (memory 1) (memory 1)))").unwrap(), "multiple memories"),
+        (wat::parse_str("(component (core module (memory 1) (memory 1)))").unwrap(), "memories"),
+        (wat::parse_file(crate::project("fixtures/inputs/composed.wat")).unwrap(), "memories"),
         (wat::parse_str("(component (core module (memory i64 1)))").unwrap(), "memory64"),
         (
             <rollgate::rebaseline::Rebaseline as rollgate::Policy>::BUILTIN.to_vec(),
-            "exports [rollgate:policy/rebaseline@1.0.0]",
+            "exports [rollgate:rebaseline/policy@2.0.0]",
         ),
     ] {
         assert_fault_in(&NARROW, &wasm, Cause::Load, text);
@@ -233,4 +234,29 @@ fn unusable_limits_are_an_error() {
     let mut limits = SANDBOX.limits().clone();
     limits.concurrency = 0;
     assert!(Sandbox::new(limits).is_err_and(|error| error.to_string().contains("concurrency")));
+}
+
+#[test]
+fn a_function_that_would_cost_too_much_to_compile_is_refused_before_it_is() {
+    let many_locals = format!("(local {}) {}", "i32 ".repeat(40_000), "(block (br_if 0 (local.get 0)))".repeat(2_000));
+    for body in [
+        "(loop (br_if 0 (local.get 0)))".repeat(48_000),
+        "(drop (memory.grow (local.get 0)))".repeat(48_000),
+        "(if (local.get 0) (then (call $heavy (i32.const 0))))".repeat(48_000),
+        many_locals,
+    ] {
+        let extra = format!("(func $heavy (param i32) {body})");
+        assert_fault(Faulty { extra: &extra, ..Faulty::default() }, Cause::Load, "too complex to compile");
+    }
+}
+
+#[test]
+fn the_compartments_of_one_call_share_one_deadline() {
+    use rollgate::v2::rebaseline::{Budget, Memory, Rebaseline, Snapshot};
+    // Each instance ends long before it would look at the clock.
+    let plugin = Plugin::<Rebaseline>::builtin(&sandbox(|limits| limits.deadline = Duration::from_millis(20))).unwrap();
+    let empty = |index: u32| (index.to_string(), Snapshot::new(Vec::new(), Budget::Count(1)));
+    let error =
+        plugin.apply_all(&mut Memory::default(), &mut Vec::from_iter((0..50_000).map(empty))).unwrap_err().error;
+    assert!(matches!(error, StepError::Fault(fault) if fault.cause() == Cause::Deadline));
 }

@@ -196,7 +196,7 @@ impl ServedPolicy {
 fn trial_error(plugin: &AnyPlugin) -> Option<String> {
     let documents = Documents::new(plugin.policy().cases).ok()?.flatten();
     let cases = documents.flat_map(|document| Case::parse_all(&document)).flatten();
-    let mut failures = cases.filter_map(|case| plugin.decide(&case.snapshot).err());
+    let mut failures = cases.filter_map(|case| plugin.at(Case::TIME).decide(&case.snapshot).err());
     let failure = failures.find(|failure| matches!(failure.cause(), Some(Cause::OutOfFuel | Cause::OutOfMemory)))?;
     Some(failure.message)
 }

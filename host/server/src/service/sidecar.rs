@@ -7,12 +7,12 @@ use super::reviews::{Queues, Review, Reviewer};
 use super::served::{Decider, ServedPolicy, State};
 use super::subjects::{self, Request, Stored};
 use super::{Host, panics};
-use crate::store::{EntryKind, ServerSettings, fingerprint, lock};
+use crate::store::{EntryKind, ServerSettings, fingerprint, instant, lock};
 use bytes::Bytes;
-use rollgate::Limits;
 use rollgate::input::Document;
 use rollgate::json::{Answer, AnyPlugin, AnyPolicy, Catalog, Failure, Kind};
 use rollgate::swap::Digest;
+use rollgate::{Limits, Timestamp};
 use std::collections::{BTreeSet, HashMap};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
@@ -256,19 +256,35 @@ impl Sidecar {
 
     pub(crate) fn decide(&self, served: &ServedPolicy, body: Bytes) -> Result<Bytes, Failure> {
         let call = self.begin_call(served, "")?;
-        let result = panics::contain(|| call.plugin.decide(&Document::json(&*body))).flatten();
-        self.finish_decide(&call, body, result)
+        let now = instant(self.host.store.now());
+        let result = panics::contain(|| call.plugin.at(now).decide(&Document::json(&*body))).flatten();
+        self.finish_decide(&call, body, now, result)
     }
 
     /// None if the call must be made with [`decide`](Self::decide), on a thread that may block.
     pub(crate) fn decide_briefly(&self, served: &ServedPolicy, body: &Bytes) -> Option<Result<Bytes, Failure>> {
         let state = served.state();
         let Decider::Plugin(plugin) = state.decider.clone() else { return None };
-        let result = panics::contain(|| plugin.decide_briefly(&Document::json(&**body))).transpose()?.flatten();
-        Some(self.finish_decide(&Call { served, state, plugin, subject: "" }, body.clone(), result))
+        let now = instant(self.host.store.now());
+        let result = panics::contain(|| plugin.at(now).decide_briefly(&Document::json(&**body))).transpose()?.flatten();
+        Some(self.finish_decide(&Call { served, state, plugin, subject: "" }, body.clone(), now, result))
     }
 
-    fn finish_decide(&self, call: &Call, body: Bytes, result: Result<Answer, Failure>) -> Result<Bytes, Failure> {
+    fn finish_decide(
+        &self,
+        call: &Call,
+        mut body: Bytes,
+        now: Timestamp,
+        result: Result<Answer, Failure>,
+    ) -> Result<Bytes, Failure> {
+        // The journal, the shadow and the predecessor must see the time that the plugin saw.
+        let is_seen_again = match &result {
+            Ok(_) => self.record_decide || call.state.stored.versions.shadow().is_some(),
+            Err(failure) => failure.cause().is_some() || failure.blames_plugin(),
+        };
+        if is_seen_again && let Some(stamped) = call.served.policy.stamped(&Document::json(&*body), now) {
+            body = stamped.into();
+        }
         let answer = result.inspect_err(|failure| self.note_failure(call, body.clone(), failure))?;
         let json = self.note_decision(call, &body, answer);
         if self.record_decide {
@@ -296,6 +312,9 @@ impl Sidecar {
                 self.report_on_store(Err(error.into()));
             }
         })?;
+        if let Some(warning) = stored.decided.iter().find_map(|(_, answer)| subjects::warning(answer)) {
+            tracing::warn!(policy = served.policy.name, subject = request.subject, "{warning}");
+        }
         for (snapshot, answer) in stored.decided.drain(..) {
             self.note_decision(&call, &snapshot, answer);
         }

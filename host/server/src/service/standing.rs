@@ -2,20 +2,18 @@
 
 use crate::store::{Standing, State};
 use rollgate::json::{Answer, AppliedPart};
+use rollgate::policy::SubjectState;
 use serde::Deserialize;
 use std::collections::BTreeMap;
 
-/// Of one compartment.
-pub fn state_of(answer: &Answer) -> State {
-    if answer.signals.contains(&"rollout_stopped") {
-        State::Stopped
-    } else if answer.signals.contains(&"registration_stuck") {
-        State::Stuck
-    } else if matches!(answer.reason.as_str(), "finished" | "settled" | "ended") {
-        State::Settled
-    } else {
-        State::Working
-    }
+/// Of one compartment. None if the call was held, and so says nothing of it.
+pub fn state_of(answer: &Answer) -> Option<State> {
+    Some(match answer.state? {
+        SubjectState::Settled => State::Settled,
+        SubjectState::Stuck => State::Stuck,
+        SubjectState::Stopped => State::Stopped,
+        _ => State::Working,
+    })
 }
 
 /// Whether any compartment that a memory holds is stopped, named in the last call or not.
@@ -44,8 +42,10 @@ fn enter(state: State, reason: &str, before: Option<&Standing>, now: u64) -> Sta
 
 /// After an `apply`, the subject stands as its worst compartment does.
 pub fn after_apply(before: Option<&Standing>, parts: &[AppliedPart], memory: &[u8], now: u64) -> Standing {
-    let answers = parts.iter().rev().map(|part| (state_of(&part.answer), part.answer.reason.as_str()));
-    let (state, reason) = answers.max_by_key(|(state, _)| *state).unwrap_or((State::Working, ""));
+    let answers = parts.iter().rev().filter_map(|part| Some((state_of(&part.answer)?, part.answer.reason.as_str())));
+    let Some((state, reason)) = answers.max_by_key(|(state, _)| *state) else {
+        return before.cloned().unwrap_or_else(|| enter(State::Working, "", None, now));
+    };
     match before {
         Some(before) if before.state == State::Stopped && state != State::Stopped && remembers_stop(memory) => {
             before.clone()

@@ -3,7 +3,7 @@
 use super::precondition::Precondition;
 use super::standing;
 use super::turning_points::{self, RESET_SIGNAL};
-use crate::store::{Commit, Entry, EntryKind, Key, Standing, Store, StoreError, Subject};
+use crate::store::{Commit, Entry, EntryKind, Key, Standing, Store, StoreError, Subject, instant};
 use bytes::Bytes;
 use rollgate::input::Document;
 use rollgate::json::{Answer, AnyPlugin, Failure, Kind};
@@ -91,7 +91,8 @@ fn decide_and_commit(
     let read = before.map_or(0, |subject| subject.revision);
     request.precondition.check(read)?;
     let (revision, now) = (read + 1, store.now());
-    let applied = plugin.apply(request.body, before.map(|subject| &*subject.memory), revision)?;
+    let memory = before.map(|subject| &*subject.memory);
+    let applied = plugin.at(instant(now)).apply(request.body, memory, revision)?;
 
     let standing = standing::after_apply(before.map(|subject| &subject.standing), &applied.parts, &applied.memory, now);
     let comparison = turning_points::compare(plugin, &applied.parts, before.map_or(&[], |subject| &subject.marks));
@@ -133,6 +134,13 @@ fn decide_and_commit(
         },
     )?;
     Ok(Stored { revision, json: applied.json, decided })
+}
+
+/// What an operator should be told once, if this answer is the occasion.
+pub fn warning(answer: &Answer) -> Option<&'static str> {
+    answer.signals.contains(&"unbounded_failure").then_some(
+        "a batch failed, and nothing keeps the whole fleet from following it; set max_unavailable or failure_threshold",
+    )
 }
 
 /// The journal's entries for one `apply`.

@@ -17,7 +17,7 @@ const MAX_UNCHANGED_BYTES: usize = 8 << 10;
 const MARK_DIGITS: usize = 16;
 
 /// The signal by which a policy says that the call itself began the subject afresh.
-pub const RESET_SIGNAL: &str = "reset";
+pub const RESET_SIGNAL: &str = "generation_reset";
 
 /// What one compartment's call came to.
 #[derive(Serialize, Deserialize)]

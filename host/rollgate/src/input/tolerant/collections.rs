@@ -2,11 +2,12 @@
 
 use super::{Place, Result, Tolerant};
 use crate::input::error::Malformed;
+use crate::input::limits::{MAX_ELEMENTS, MAX_ENTRIES, MAX_ENTRIES_IN_ALL};
 use crate::input::names::is_named_value;
-use crate::input::reader::Cursor;
-use indexmap::IndexSet;
+use crate::input::reader::{Cursor, Reader};
 use serde::de::value::StrDeserializer;
 use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
+use std::collections::HashSet;
 
 /// An array.
 pub(super) struct Elements<'t, 'a> {
@@ -35,6 +36,10 @@ impl<'de> SeqAccess<'de> for Elements<'_, '_> {
         if !self.has_next()? {
             return Ok(None);
         }
+        self.tolerant.elements += 1;
+        if self.tolerant.elements > MAX_ELEMENTS {
+            return Err(Malformed::too_many("list elements in one document", MAX_ELEMENTS));
+        }
         let index = self.count;
         self.count += 1;
         self.tolerant.read(Place::Elsewhere, seed).map(Some).map_err(|error| error.inside(&format!("[{index}]")))
@@ -45,25 +50,66 @@ impl<'de> SeqAccess<'de> for Elements<'_, '_> {
 pub(super) struct Entries<'t, 'a> {
     tolerant: &'t mut Tolerant<'a>,
     cursor: Cursor,
-    keys: IndexSet<String>,
+    /// At the object's start.
+    start: Reader<'a>,
+    /// The key of the current entry.
+    key: String,
+    count: usize,
+    /// Every key so far, once they have stopped ascending. Programs sort their keys, and then none can repeat.
+    unsorted_keys: Option<HashSet<String>>,
 }
 
 impl<'t, 'a> Entries<'t, 'a> {
     pub fn new(tolerant: &'t mut Tolerant<'a>) -> Self {
-        Self { tolerant, cursor: Cursor::default(), keys: IndexSet::new() }
+        let start = tolerant.reader.clone();
+        Self {
+            tolerant,
+            cursor: Cursor::default(),
+            start,
+            key: String::with_capacity(64),
+            count: 0,
+            unsorted_keys: None,
+        }
     }
 
     /// Moves to the next entry, or past the object's end.
     fn has_next(&mut self) -> Result<bool> {
-        let Some(key) = self.tolerant.reader.key(&mut self.cursor)? else { return Ok(false) };
-        match self.keys.replace(key) {
-            Some(repeated) => Err(Malformed::new("the name is given twice").inside(&repeated)),
-            None => Ok(true),
+        let ascends = self.tolerant.reader.key_as(&mut self.cursor, |key| {
+            let ascends = self.count == 0 || key > self.key.as_str();
+            key.clone_into(&mut self.key);
+            ascends
+        })?;
+        let Some(ascends) = ascends else { return Ok(false) };
+        if !ascends && self.unsorted_keys.is_none() {
+            self.unsorted_keys = Some(self.keys_so_far()?);
         }
+        if self.unsorted_keys.as_mut().is_some_and(|keys| !keys.insert(self.key.clone())) {
+            return Err(Malformed::new("the name is given twice").inside(&self.key));
+        }
+        self.count += 1;
+        self.tolerant.entries += 1;
+        if self.count > MAX_ENTRIES {
+            return Err(Malformed::too_many("entries in one map", MAX_ENTRIES));
+        }
+        if self.tolerant.entries > MAX_ENTRIES_IN_ALL {
+            return Err(Malformed::too_many("labels and other entries in one document", MAX_ENTRIES_IN_ALL));
+        }
+        Ok(true)
+    }
+
+    /// Reads the keys of the entries that were counted again.
+    fn keys_so_far(&self) -> Result<HashSet<String>> {
+        let (mut reader, mut cursor) = (self.start.clone(), Cursor::default());
+        let mut keys = HashSet::new();
+        for _ in 0..self.count {
+            keys.extend(reader.key(&mut cursor)?);
+            reader.raw()?;
+        }
+        Ok(keys)
     }
 
     fn key(&self) -> &str {
-        self.keys.last().map_or("", String::as_str)
+        &self.key
     }
 }
 
@@ -127,7 +173,7 @@ impl<'de> Deserializer<'de> for &mut EntriesAsList<'_, '_> {
         if self.entries.has_next()? {
             return visitor.visit_seq(NameAndValue { entries: &mut self.entries, name_was_read: false });
         }
-        let keys = &self.entries.keys;
+        let keys = self.entries.keys_so_far()?;
         if keys.len() == fields.len() && fields.iter().all(|&field| keys.contains(field)) {
             return Err(Malformed::new("this is one entry of a list; put it in brackets, or write NAME: VALUE"));
         }

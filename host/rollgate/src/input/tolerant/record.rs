@@ -6,7 +6,27 @@ use crate::input::error::Malformed;
 use crate::input::names::is_named_value;
 use crate::input::reader::Cursor;
 use serde::de::value::StrDeserializer;
-use serde::de::{DeserializeSeed, MapAccess};
+use serde::de::{DeserializeSeed, Deserializer, MapAccess, Visitor};
+
+/// The fields of one record type that were left out and turned out to be options. Serde fills those in by itself,
+/// and much faster, so for the rest of a fleet they are not offered again.
+#[derive(Default)]
+pub(super) struct KnownOptions {
+    names: &'static [&'static str],
+    /// A bit for each of `names`.
+    fields: u128,
+}
+
+impl KnownOptions {
+    #[inline(always)]
+    fn among(&self, names: &[&str]) -> u128 {
+        if std::ptr::eq(self.names, names) { self.fields } else { 0 }
+    }
+
+    fn add(&mut self, names: &'static [&'static str], index: usize) {
+        *self = Self { names, fields: self.among(names) | 1 << index };
+    }
+}
 
 /// A record's fields as they are given, then those that are not, as [`Absent`].
 pub(super) struct Fields<'t, 'a> {
@@ -15,7 +35,7 @@ pub(super) struct Fields<'t, 'a> {
     names: &'static [&'static str],
     cursor: Cursor,
     /// The field whose value is next.
-    name: &'static str,
+    index: usize,
     /// Whether the object has ended, so that every further field is absent.
     ended: bool,
 }
@@ -23,7 +43,7 @@ pub(super) struct Fields<'t, 'a> {
 impl<'t, 'a> Fields<'t, 'a> {
     #[inline]
     pub fn new(tolerant: &'t mut Tolerant<'a>, record: &'static str, names: &'static [&'static str]) -> Self {
-        Self { tolerant, record, names, cursor: Cursor::default(), name: "", ended: false }
+        Self { tolerant, record, names, cursor: Cursor::default(), index: 0, ended: false }
     }
 
     #[inline(always)]
@@ -33,6 +53,7 @@ impl<'t, 'a> Fields<'t, 'a> {
                 return Ok(Some(given));
             }
             self.ended = true;
+            self.cursor.mark_all_seen(self.tolerant.known_options.among(self.names));
         }
         let absent = self.cursor.first_unseen();
         if absent >= self.names.len() {
@@ -44,22 +65,73 @@ impl<'t, 'a> Fields<'t, 'a> {
 
     #[inline(always)]
     fn value<'de, S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value> {
-        let field = (self.record, self.name);
+        let name = self.names[self.index];
+        let field = (self.record, name);
         let Tolerant { reader, remembered, optional_enums, .. } = self.tolerant;
+        if self.ended {
+            let absent =
+                if name == "settings" || remembered.contains(&field) { Absent::Zero } else { Absent::Required };
+            return seed.deserialize(LeftOut { absent, fields: self });
+        }
         if remembered.contains(&field) {
-            if !self.ended && !reader.blank()? {
+            if !reader.blank()? {
                 return Err(Malformed::new("`apply` remembers this field, so leave it out"));
             }
             return seed.deserialize(Absent::Zero);
         }
-        if self.name == "settings" && (self.ended || reader.null()?) {
+        if name == "settings" && reader.null()? {
             return seed.deserialize(Absent::Zero);
         }
-        if self.ended || (optional_enums.contains(&field) && reader.empty_string()) {
+        if optional_enums.contains(&field) && reader.empty_string() {
             return seed.deserialize(Absent::Required);
         }
-        let is_named = self.name == "value" && is_named_value(self.names);
+        let is_named = name == "value" && is_named_value(self.names);
         self.tolerant.read(if is_named { Place::NamedValue } else { Place::Field(field) }, seed)
+    }
+}
+
+/// [`Absent`], which also notes whether the field is an option.
+struct LeftOut<'f, 't, 'a> {
+    absent: Absent,
+    fields: &'f mut Fields<'t, 'a>,
+}
+
+impl<'de> Deserializer<'de> for LeftOut<'_, '_, '_> {
+    type Error = Malformed;
+
+    serde::forward_to_deserialize_any!(
+        bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf unit unit_struct
+        tuple tuple_struct enum identifier ignored_any
+    );
+
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        self.fields.tolerant.known_options.add(self.fields.names, self.fields.index);
+        visitor.visit_none()
+    }
+
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        self.absent.deserialize_any(visitor)
+    }
+
+    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        self.absent.deserialize_seq(visitor)
+    }
+
+    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        self.absent.deserialize_map(visitor)
+    }
+
+    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &'static str, visitor: V) -> Result<V::Value> {
+        visitor.visit_newtype_struct(self)
+    }
+
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        record: &'static str,
+        names: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value> {
+        self.absent.deserialize_struct(record, names, visitor)
     }
 }
 
@@ -69,12 +141,12 @@ impl<'de> MapAccess<'de> for Fields<'_, '_> {
     #[inline(always)]
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
         let Some(index) = self.next_index()? else { return Ok(None) };
-        self.name = self.names[index];
-        seed.deserialize(StrDeserializer::new(self.name)).map(Some)
+        self.index = index;
+        seed.deserialize(StrDeserializer::new(self.names[index])).map(Some)
     }
 
     #[inline(always)]
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value> {
-        self.value(seed).map_err(|error| error.inside(self.name))
+        self.value(seed).map_err(|error| error.inside(self.names[self.index]))
     }
 }

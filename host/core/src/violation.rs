@@ -1,0 +1,79 @@
+//! What a guard finds.
+
+use crate::values::quote;
+use std::fmt;
+
+/// Enough to see a pattern, even when a whole fleet is at fault.
+const MAX_OBJECTS: usize = 10;
+
+/// A guard rule that a decision breaks.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Violation {
+    /// A stable id, such as `rebaseline.no_lost_failure`.
+    pub rule: &'static str,
+    /// What the rule demands, in the operator's words.
+    pub demand: &'static str,
+    /// Up to ten of the nodes, instances or requests at fault. Empty if the rule is about the decision as a whole.
+    pub objects: Vec<String>,
+}
+
+impl Violation {
+    /// A violation by the decision as a whole.
+    pub const fn new(rule: &'static str, demand: &'static str) -> Self {
+        Self { rule, demand, objects: Vec::new() }
+    }
+
+    /// The same violation, naming the first ten of these objects.
+    pub fn by(self, objects: impl IntoIterator<Item = impl fmt::Display>) -> Self {
+        Self { objects: first_names(objects), ..self }
+    }
+}
+
+impl fmt::Display for Violation {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} ({})", self.rule, self.demand)?;
+        if !self.objects.is_empty() {
+            let objects: Vec<_> = self.objects.iter().map(|object| quote(object)).collect();
+            write!(f, ", broken by {}", objects.join(", "))?;
+        }
+        Ok(())
+    }
+}
+
+/// A plugin may have made the names up, so their length is bounded too.
+fn first_names(objects: impl IntoIterator<Item = impl fmt::Display>) -> Vec<String> {
+    objects.into_iter().take(MAX_OBJECTS).map(|object| format!("{object:.512}")).collect()
+}
+
+/// What one rule makes of a decision.
+pub(crate) enum Ruling {
+    Holds,
+    BrokenBy(Vec<String>),
+}
+
+impl Ruling {
+    /// The rule holds if there is no offender.
+    pub fn against(offenders: impl IntoIterator<Item = impl fmt::Display>) -> Self {
+        let offenders = first_names(offenders);
+        if offenders.is_empty() { Self::Holds } else { Self::BrokenBy(offenders) }
+    }
+
+    /// For a rule on numbers. If it does not hold, `involved` are the objects that were counted.
+    pub fn unless(holds: bool, involved: impl IntoIterator<Item = impl fmt::Display>) -> Self {
+        if holds { Self::Holds } else { Self::BrokenBy(first_names(involved)) }
+    }
+
+    pub fn into_violation(self, rule: &'static str, demand: &'static str) -> Option<Violation> {
+        match self {
+            Self::Holds => None,
+            Self::BrokenBy(objects) => Some(Violation { rule, demand, objects }),
+        }
+    }
+}
+
+impl From<bool> for Ruling {
+    fn from(holds: bool) -> Self {
+        if holds { Self::Holds } else { Self::BrokenBy(Vec::new()) }
+    }
+}
