@@ -30,7 +30,7 @@ test-rust: guests python-guest
     {{ need }} kubernetes openssl postgres pgbouncer sqlite3 && cargo test --locked --workspace -- --include-ignored
 
 # Package and install the host, then follow the README and the guides outside the checkout
-test-packaging: dist
+test-packaging: (dist "native")
     scripts/test-packaging.sh
 
 # Check formatting and run the linters
@@ -41,11 +41,11 @@ lint: lint-python lint-go
     {{ need }} wasm && cd guests && wasm cargo clippy --locked --workspace --lib --bins --examples \
         --target wasm32-unknown-unknown --target-dir ../target/guests-lint -- -D warnings
 
-# Make an archive in target/dist/ with the binary, completions, schemas, the contract and the docs
-dist:
-    scripts/dist.sh
+# Make archives in target/dist/, each with a static binary, completions, schemas, the contracts and the docs
+dist *architectures="amd64 arm64":
+    scripts/dist.sh {{ architectures }}
 
-# Measure beside OPA and native code. Takes a number of rounds, then any of: process http load apply store verify
+# Measure beside OPA and native code. Takes a number of rounds, then any of: process http contract-1 load apply store verify
 bench *arguments: guests
     cargo build --locked --release -p rollgate-cli -p rollgate-bench
     cargo build --locked --release --manifest-path guests/Cargo.toml --bin native --target-dir target/native

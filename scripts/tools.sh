@@ -46,6 +46,18 @@ wasm() {
   fi
 }
 
+# cross TARGET COMMAND...: runs a command with a toolchain that has the standard library of another target.
+cross() {
+  local target=$1 toolchain=$TOOLS/$1
+  shift
+  if [ -d "$(rustc --print sysroot)/lib/rustlib/$target" ] || { ! have micromamba && rustup target add "$target"; }; then
+    "$@"
+    return
+  fi
+  [ -x "$toolchain/bin/rustc" ] || conda "$target" "" rust=1.96.0 "rust-std-$target=1.96.0"
+  PATH="$toolchain/bin:$PATH" "$@"
+}
+
 need_python() {
   local pins=guests/examples/python/requirements.txt
   cmp -s $pins "$TOOLS/python/requirements.txt" && return

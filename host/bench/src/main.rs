@@ -20,9 +20,10 @@ const SCRATCH: &str = "target/bench/scratch";
 
 type Part = fn(&mut Samples) -> Result<()>;
 
-const PARTS: [(&str, Part); 6] = [
+const PARTS: [(&str, Part); 7] = [
     ("process", in_process::measure),
     ("http", over_http::cost),
+    ("contract-1", over_http::contract_1),
     ("load", over_http::load),
     ("apply", stored::measure),
     ("store", growth::measure),

@@ -1,7 +1,7 @@
 //! The sidecar beside OPA.
 
 use crate::server::{Call, Server};
-use crate::{ROLLGATE, Samples, alternate, repeat, workload};
+use crate::{ROLLGATE, Samples, alternate, fresh, repeat, workload};
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use std::process::Command;
@@ -20,8 +20,13 @@ pub fn cost(samples: &mut Samples) -> Result<()> {
         samples.add(format!("idle {name}"), server.resident_mib()?);
     }
     let small = ("small", "revert-gate", "gate", workload::cancel_in_window());
-    let fleets =
-        [("5000", 5_000), ("50000", 50_000)].map(|(size, nodes)| (size, "rebaseline", "tally", workload::fleet(nodes)));
+    let fleets = [
+        ("5000", workload::fleet(5_000)),
+        ("50000", workload::fleet(50_000)),
+        ("5000 labelled", workload::labelled_fleet(5_000)),
+        ("50000 labelled", workload::labelled_fleet(50_000)),
+    ];
+    let fleets = fleets.map(|(size, snapshot)| (size, "rebaseline", "tally", snapshot));
     for (size, policy, rule, snapshot) in [small].into_iter().chain(fleets) {
         let prepare = |name: &str, server: &Server| match name {
             "opa" => server.prepare(&format!("/v1/data/peer/{rule}"), &json!({"input": snapshot})),
@@ -29,21 +34,51 @@ pub fn cost(samples: &mut Samples) -> Result<()> {
         };
         let [ours, theirs] = [&servers[0], &servers[1]].map(|(name, server)| prepare(name, server)?.answer());
         agree(&ours?["decision"], &theirs?["result"])?;
-        let calls = servers.iter().map(|(name, server)| prepare(name, server).map(|mut call| move || call.make()));
-        let mut calls = calls.collect::<Result<Vec<_>>>()?;
-        alternate(1, TURN, &mut calls)?;
-        settle();
-        let before = servers.iter().map(|(_, server)| server.cpu_seconds()).collect::<Result<Vec<_>>>()?;
-        let made = alternate(10, TURN, &mut calls)?;
-        settle();
-        for (((name, server), before), (calls, _)) in servers.iter().zip(before).zip(made) {
-            samples.add(format!("cpu {name} {size}"), (server.cpu_seconds()? - before) / calls);
-            if size == "50000" {
+        let calls =
+            servers.iter().map(|(name, server)| Ok((format!("cpu {name} {size}"), server, prepare(name, server)?)));
+        measure_cpu(samples, calls.collect::<Result<_>>()?)?;
+        if size == "50000" {
+            for (name, server) in &servers {
                 samples.add(format!("after {name}"), server.resident_mib()?);
             }
         }
     }
     samples.add("dropped", servers[2].1.dropped_from_journal()?);
+    Ok(())
+}
+
+/// The released built-in, a contract 1 plugin, beside the binary that `ROLLGATE_BASELINE` names, if it is set.
+pub fn contract_1(samples: &mut Samples) -> Result<()> {
+    let store = fresh("contract-1")?;
+    let swap = ["swap", "fixtures/released/plugins/rebaseline.wasm", "--store", &store];
+    ensure!(Command::new(ROLLGATE).args(swap).output()?.status.success(), "the released plugin was refused");
+    let no_journal = ["--journal-limit", "0"];
+    let mut servers = vec![("contract-1", Server::rollgate_on(&store, &no_journal)?)];
+    if let Ok(binary) = std::env::var("ROLLGATE_BASELINE") {
+        servers.push(("baseline", Server::binary_on(&binary, &fresh("baseline")?, &no_journal)?));
+    }
+    for nodes in [5_000, 50_000] {
+        let fleet = workload::fleet(nodes);
+        let calls = servers.iter().map(|(name, server)| {
+            Ok((format!("cpu {name} {nodes}"), server, server.prepare("/v1/decide/rebaseline", &fleet)?))
+        });
+        measure_cpu(samples, calls.collect::<Result<_>>()?)?;
+    }
+    Ok(())
+}
+
+/// Makes the calls in turns, and adds each server's CPU for one call under the sample's name.
+fn measure_cpu(samples: &mut Samples, calls: Vec<(String, &Server, Call)>) -> Result<()> {
+    let (servers, mut calls): (Vec<_>, Vec<_>) =
+        calls.into_iter().map(|(sample, server, mut call)| ((sample, server), move || call.make())).unzip();
+    alternate(1, TURN, &mut calls)?;
+    settle();
+    let before = servers.iter().map(|(_, server)| server.cpu_seconds()).collect::<Result<Vec<_>>>()?;
+    let made = alternate(10, TURN, &mut calls)?;
+    settle();
+    for (((sample, server), before), (calls, _)) in servers.into_iter().zip(before).zip(made) {
+        samples.add(sample, (server.cpu_seconds()? - before) / calls);
+    }
     Ok(())
 }
 

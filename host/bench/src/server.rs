@@ -32,7 +32,11 @@ impl Server {
     }
 
     pub fn rollgate_on(store: &str, options: &[&str]) -> Result<Self> {
-        Self::start(Command::new(ROLLGATE).args(["serve", "--store", store]).args(options).arg("--listen"), "/readyz")
+        Self::binary_on(ROLLGATE, store, options)
+    }
+
+    pub fn binary_on(binary: &str, store: &str, options: &[&str]) -> Result<Self> {
+        Self::start(Command::new(binary).args(["serve", "--store", store]).args(options).arg("--listen"), "/readyz")
     }
 
     pub fn opa() -> Result<Self> {

@@ -27,6 +27,22 @@ pub fn fleet(nodes: usize) -> Value {
     snapshot
 }
 
+/// The same with five labels on each node, from 200 distinct sets. They are sorted, as Go writes a map.
+pub fn labelled_fleet(nodes: usize) -> Value {
+    let mut snapshot = fleet(nodes);
+    for (i, member) in snapshot["members"].as_array_mut().into_iter().flatten().enumerate() {
+        let set = i % 200;
+        member["labels"] = json!({
+            "kubernetes.io/arch": "amd64",
+            "node.kubernetes.io/instance-type": format!("m7i.{}xlarge", 2 << (set % 4)),
+            "pool": format!("workers-{}", set % 5),
+            "rack": format!("rack-{set}"),
+            "topology.kubernetes.io/zone": format!("us-east-1{}", ["a", "b", "c"][set % 3]),
+        });
+    }
+    snapshot
+}
+
 /// The body of an `apply` with this much of the fleet complete.
 pub fn observed(nodes: usize, percent: usize) -> Value {
     let member = |i| json!({"name": name(i), "status": if i < nodes * percent / 100 { "complete" } else { "waiting" }});

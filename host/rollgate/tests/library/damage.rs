@@ -92,8 +92,9 @@ fn a_running_node_that_goes_missing_keeps_its_place_for_the_grace() {
         let back = subject.apply(900, &fleet(&["erroring", "complete"], grace()));
         assert_eq!(back.decision()["outcome"], json!({"succeeded": 1, "failed": 1, "passed": false}));
     }
+    // One that was dispatched may have started unseen.
     let mut subject = Subject::new(REBASELINE.clone());
-    subject.apply(0, &fleet(&["in_progress", "waiting"], grace()));
+    subject.apply(0, &fleet(&["waiting", "waiting"], grace()));
     subject.apply(100, &fleet(&["gone", "waiting"], grace()));
     assert_eq!(subject.apply(160, &fleet(&["gone", "waiting"], grace())).decision()["recheck_after_seconds"], 240);
 }

@@ -24,9 +24,6 @@ pub struct Missing(BTreeMap<Name, Absence>);
 struct Absence {
     /// The node's `previous` when it returns.
     previous: Status,
-    /// Whether it was at work or out of service, and so has a departure grace.
-    #[serde(default, skip_serializing_if = "is_default")]
-    running: bool,
     /// The time of the first call that left it out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     since: Option<Timestamp>,
@@ -47,8 +44,7 @@ impl Absence {
             Mark::Failed | Mark::Retrying => Status::Erroring,
             Mark::Succeeded => Status::Complete,
         };
-        let running = record.details.status == Status::InProgress || record.details.unavailable;
-        Some(Self { previous, running, since: None, calls: 0 })
+        Some(Self { previous, since: None, calls: 0 })
     }
 
     fn age_seconds(&self, now: Option<Timestamp>) -> u32 {
@@ -65,8 +61,8 @@ impl Missing {
         self.0.keys().map(Name::as_str)
     }
 
-    /// Puts each running node that is within its departure grace back among the members. To the plugin and the
-    /// guard it is then still running, so it keeps its place in the budget and holds its batch open.
+    /// Puts each node that is within its departure grace back among the members. Even one that was only dispatched
+    /// may have started. To the plugin and the guard it is running, so it keeps its place in the budget and holds its batch open.
     pub fn keep_places(&self, nodes: &Nodes, snapshots: &mut [(&str, &mut Snapshot)]) {
         let grace = |snapshot: &Snapshot| snapshot.settings.departure_grace_seconds.unwrap_or(0);
         let has_places = |snapshot: &Snapshot| grace(snapshot) > 0 && !snapshot.batch().is_empty();
@@ -82,7 +78,7 @@ impl Missing {
                 None => *self.0.get(entry.name.as_str())?,
             };
             let age_seconds = absence.age_seconds(snapshot.now);
-            (absence.running && age_seconds < grace(snapshot)).then(|| Member {
+            (age_seconds < grace(snapshot)).then(|| Member {
                 previous: Some(Status::InProgress),
                 age_seconds: Some(age_seconds),
                 missing: true,

@@ -32,7 +32,7 @@ pub struct Record {
 pub struct Details {
     /// Placeholders included.
     pub status: Status,
-    pub unavailable: bool,
+    unavailable: bool,
     /// The next `resumed`.
     resumed: bool,
 }
