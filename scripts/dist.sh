@@ -44,7 +44,7 @@ pack() {
   local stage=target/dist/$name
   mkdir -p "$stage"/{completions,fixtures}
   cp -R "$binary" LICENSE README.md deploy docs schemas wit "$stage"
-  cp -R fixtures/{cases,effects,examples,scenarios,streams} "$stage/fixtures"
+  cp -R fixtures/{cases,effects,scenarios,streams} "$stage/fixtures"
   "${run[@]}" completions bash >"$stage/completions/rollgate.bash"
   "${run[@]}" completions fish >"$stage/completions/rollgate.fish"
   "${run[@]}" completions zsh >"$stage/completions/_rollgate"

@@ -55,7 +55,7 @@ impl Output {
             let kind = self.paint(Style::Good, brief(&effect["kind"]));
             row(
                 &format!("effect {number}"),
-                format!("{kind} {}", pairs(fields(effect).filter(|(name, _)| *name != "kind"))),
+                format!("{kind} {}", pairs(fields(effect).filter(|(name, _)| !matches!(*name, "kind" | "branch")))),
             )?;
         }
         if effects.len() > 4 * SHOWN {

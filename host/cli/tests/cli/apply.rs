@@ -17,7 +17,7 @@ fn a_stuck_candidate_is_replaced() {
         let actions = "null create register wait wait fail delete free_slot null create register validate admit null";
         assert_eq!(column(&lines, "/decision/verdicts/0/action"), actions);
         assert_eq!(column(&lines[2..6], "/decision/verdicts/0/blocked_ticks"), "0 1 2 0");
-        assert_eq!(lines[4]["effects"], json!([{"kind": "end_term", "term": 1}]));
+        assert_eq!(lines[4]["effects"], json!([{"kind": "end_term", "term": 1, "cause": "stuck"}]));
     }
 }
 
@@ -37,7 +37,10 @@ fn a_failure_under_churn_stops_the_rollout_until_it_is_reset() {
     let log = desk.run("rollgate log -n 4").lines(0);
     assert_eq!([column(&log, "/revision"), column(&log, "/kind")], ["5 6 7 8", "apply apply reset apply"]);
     assert_eq!((&log[0]["plugin"], &log[0]["decision"]), (&lines[4]["plugin"], &lines[4]["decision"]));
-    assert_eq!(log[0]["snapshot"]["members"][0], json!({"name": "b", "status": "complete", "previous": "in_progress"}));
+    assert_eq!(
+        log[0]["snapshot"]["members"][0],
+        json!({"name": "b", "status": "complete", "previous": "in_progress", "age_seconds": 0})
+    );
     assert!(desk.on_terminal("rollgate log").contains("failure_threshold_reached (succeeded=1 failed=1 passed=false)"));
 }
 

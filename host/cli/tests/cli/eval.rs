@@ -12,7 +12,11 @@ fn eval_answers_each_snapshot_and_exits_with_the_first_error() {
     assert_eq!(column(&lines, "/error/kind"), "null malformed invalid null");
     assert_eq!(column(&lines, "/error/field"), "null stat settings.resend_after_seconds null");
     assert_eq!(lines[3]["plugin"], builtin_digest());
-    assert_eq!(lines[3]["effects"][1], json!({"kind": "send", "command": "skip_revert", "reply_to": "window"}));
+    let branch = json!({"group": "", "when": "in_turn", "on_setback": "go_on", "if_fenced": {"kind": "abort"}});
+    assert_eq!(
+        lines[3]["effects"][1],
+        json!({"kind": "send", "command": "skip_revert", "reply_to": "window", "branch": branch})
+    );
     assert_eq!(desk.run("ls").out, "", "eval stores nothing");
 }
 
@@ -29,7 +33,7 @@ fn each_kind_of_error_has_its_exit_code() {
     );
     eval([0, PANICS]).says(3, "panicked");
     desk.feed("rollgate eval rebaseline --plugin $P/saboteur.wasm", fleet(1))
-        .says(3, "exports [rollgate:policy/revert-gate");
+        .says(3, "exports [rollgate:revert-gate/policy");
     desk.feed("rollgate eval rebaseline --plugin $P/rebaseline.wasm --max-plugin-size 1KiB", fleet(1))
         .says(3, "--max-plugin-size");
     desk.feed("rollgate eval rebaseline --max-memory 2MiB", fleet(20_000)).says(3, "memory limit");
@@ -92,7 +96,7 @@ fn a_failing_case_shows_a_diff_and_its_why() {
 fn with_a_plugin_only_its_policys_cases_run() {
     let desk = Desk::new();
     desk.run("rollgate test $F/cases/{rebaseline,supersession}.json --plugin $P/supersession.wasm")
-        .says(0, "36 passed, 0 failed");
+        .says(0, "52 passed, 0 failed");
     desk.run("rollgate test $F --plugin $P/ready-first.wasm").says(1, "why: ");
     desk.run("rollgate test $F/cases/rebaseline.json --plugin $P/ready-first.wasm").says(2, "found no case");
 }

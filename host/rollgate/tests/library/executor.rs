@@ -13,7 +13,7 @@ fn takes_every_branch<P: Policy>() -> usize {
     for case in fixture.iter().filter(|case| case["policy"] == P::NAME) {
         for run in case["runs"].as_array().unwrap() {
             let mut performed = Vec::new();
-            let approved = plugin.decide(&typed(case["snapshot"].clone())).unwrap();
+            let approved = plugin.decide(&typed(case["body"].clone())).unwrap();
             let setbacks = approved.execute(&mut |effect: &P::Effect| {
                 let effect = json!(effect);
                 let name = [&effect["kind"], &effect["id"]].map(Value::as_str).into_iter().flatten();
