@@ -95,3 +95,48 @@ fn names_cannot_steer_a_terminal_through_the_log_or_json() {
     assert!(is_escaped(&server.log()), "{}", server.log());
     assert_eq!(server.logged("no decision")[0]["subject"], name);
 }
+
+fn compartments(count: usize) -> String {
+    let empty: Vec<_> = (0..count).map(|name| format!(r#""{name}":{{"budget":1}}"#)).collect();
+    format!(r#"{{"compartments":{{{}}}}}"#, empty.join(","))
+}
+
+#[test]
+fn bodies_of_countless_entries_are_refused_before_they_take_the_memory() {
+    let desk = Desk::new();
+    let server = desk.serve("--read-timeout 10m");
+    let tasks =
+        format!(r#"{{"tasks":[{}"running"],{}"#, r#""running","#.repeat(6_500_000), &window(0).to_string()[1..]);
+    let before = server.peak_kib();
+    for (path, body) in [
+        ("/v1/apply/rebaseline/s", compartments(262_000)),
+        ("/v1/apply/rebaseline/s", compartments(2_800_000)),
+        ("/v1/decide/revert-gate", tasks),
+        ("/v1/decide/rebaseline", fleet(950_000)),
+    ] {
+        assert!(body.len() <= 64 << 20);
+        assert_eq!(server.post(path, body).json(413)["error"]["kind"], "too_large");
+        let grown_mib = (server.peak_kib() - before) >> 10;
+        assert!(grown_mib < 256, "{path}: {grown_mib} MiB");
+    }
+    assert_eq!(server.post("/v1/apply/rebaseline/s", compartments(100)).json(200)["revision"], 1);
+}
+
+#[test]
+fn a_huge_name_is_cut_short_in_the_error_and_the_log() {
+    let desk = Desk::new();
+    let server = desk.serve("--max-result 1");
+    let name = "n".repeat(4 << 20);
+    let member = json!({"name": name, "status": "waiting"});
+    for body in [
+        json!({"compartments": {&name: {"budget": 0}}}),
+        json!({"compartments": {&name: {"budget": "none"}}}),
+        json!({"compartments": {&name: {"budget": 1, "members": [member]}}}),
+        json!({"budget": 1, "members": [member, member]}),
+        json!({&name: 1}),
+    ] {
+        let reply = server.post("/v1/apply/rebaseline/s", body);
+        assert!(reply.status >= 400 && reply.body.len() < 4096, "{}: {:.200}", reply.status, reply.body);
+    }
+    assert!(server.log().len() < 16 << 10);
+}

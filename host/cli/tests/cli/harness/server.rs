@@ -85,6 +85,10 @@ impl Server {
         memory_kib(self.child.id(), "VmRSS:")
     }
 
+    pub fn peak_kib(&self) -> u64 {
+        memory_kib(self.child.id(), "VmHWM:")
+    }
+
     pub fn signal(&self, name: &str) {
         assert!(
             Command::new("bash").arg("-c").arg(format!("kill -{name} {}", self.child.id())).status().unwrap().success()
