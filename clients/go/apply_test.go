@@ -34,11 +34,11 @@ func TestApplyRemembersBlockedTicks(t *testing.T) {
 		must(t, err)
 		equal(t, "revision", last.Revision, uint64(i+1))
 	}
-	equal(t, "effects", last.Effects, []supersession.Effect{{Kind: supersession.EffectEndTerm, Term: 1}})
+	equal(t, "effects", last.Effects, []supersession.Effect{{Kind: supersession.EffectEndTerm, Term: 1, Cause: supersession.EndCauseStuck}})
 
 	stored, err := supersession.ReadSubject(t.Context(), client, subject(t))
 	must(t, err)
-	memory := supersession.Memory{BlockedTicks: map[string]uint32{"i-1": 2}}
+	memory := supersession.Memory{BlockedTicks: map[string]uint32{"i-1": 2}, Phases: stored.Memory.Phases}
 	equal(t, "subject", *stored, supersession.Subject{Revision: 5, Memory: memory, Answer: *last})
 	equal(t, "memory", memoryOf[supersession.Memory](t, supersession.Policy), memory)
 }
@@ -57,9 +57,11 @@ func TestApplyCountsAFailureUnderChurn(t *testing.T) {
 	equal(t, "outcome", compartment.LastOutcome, &rebaseline.Outcome{Succeeded: 1, Failed: 1})
 	equal(t, "memory", memoryOf[rebaseline.Memory](t, rebaseline.Policy), stored.Memory)
 	equal(t, "last answer", stored.Answer, rebaseline.CompartmentsAnswer{
-		Plugin:       last.Plugin,
-		Revision:     last.Revision,
-		Compartments: map[string]rebaseline.CompartmentAnswer{"default": {Decision: last.Decision, Effects: last.Effects}},
+		Plugin:   last.Plugin,
+		Revision: last.Revision,
+		Compartments: map[string]rebaseline.CompartmentAnswer{"default": {
+			Decision: last.Decision, Effects: last.Effects, Ceiling: last.Ceiling, Progress: last.Progress, MayDrive: last.MayDrive,
+		}},
 	})
 }
 

@@ -32,6 +32,9 @@ func TestTypesMatchTheSidecarsOpenAPIDocument(t *testing.T) {
 
 	type compartments struct {
 		Compartments map[string]rebaseline.Snapshot `json:"compartments"`
+		// The client sends these in each snapshot.
+		Generation *uint64   `json:"generation"`
+		Now        time.Time `json:"now"`
 	}
 	type failure struct {
 		Error rollgate.Error `json:"error"`
@@ -118,20 +121,27 @@ func compare(t *testing.T, path string, goType reflect.Type, schema shape) {
 	if len(types) == 0 && strings.HasPrefix(path, "Subject.") {
 		return // The document leaves memory and the last answer open. The tests of Apply read them.
 	}
-	// Zero is a value of most numbers and records, so only a pointer can say "none". No revision is
-	// zero, and empty settings are the same as none.
+	// Zero is a value of most numbers and records, so only a pointer can say "none". These are the exceptions.
+	zeroIsNone := slices.Contains([]string{".revision", ".settings", ".labels", ".now"}, filepath.Ext(path))
 	needsPointer := len(types) < len(schema.types) && (goType.Kind() == reflect.Struct || goType.ConvertibleTo(reflect.TypeFor[float64]()))
-	if needsPointer && !strings.HasSuffix(path, ".revision") && !strings.HasSuffix(path, ".settings") {
+	if needsPointer && !zeroIsNone {
 		t.Errorf("%s may be null, which %s cannot hold", path, goType)
 	}
 	if goType.Kind() == reflect.Pointer {
 		goType = goType.Elem()
 	}
 
+	if strings.HasSuffix(path, ".if_fenced") {
+		return // An effect again, which the document leaves without a branch of its own.
+	}
+
 	var want string
 	switch kind := goType.Kind(); {
 	case goType == reflect.TypeFor[time.Time]():
-		want = "string"
+		// The host also reads seconds since the epoch.
+		want, types = "string", slices.DeleteFunc(types, func(name string) bool { return name == "number" || name == "integer" })
+	case goType == reflect.TypeFor[rollgate.Labels]():
+		want = "object"
 	case kind == reflect.String:
 		want = "string"
 		equal(t, "cases of "+path, constantsOf(t, goType), schema.cases)
@@ -153,6 +163,12 @@ func compare(t *testing.T, path string, goType reflect.Type, schema shape) {
 			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 			names = union(names, name)
 			compare(t, path+"."+name, field.Type, shapeOf(schema.fields[name]...))
+		}
+		// The document allows these in every policy's answer, and only rebaseline's has them.
+		if !strings.HasPrefix(path, rebaseline.Policy) {
+			for _, name := range []string{"ceiling", "progress", "may_drive"} {
+				delete(schema.fields, name)
+			}
 		}
 		equal(t, "fields of "+path, names, slices.Sorted(maps.Keys(schema.fields)))
 	case kind == reflect.Int:

@@ -1,10 +1,10 @@
 package rollgate_test
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
 
 	"rollgate.example/rollgate"
@@ -13,30 +13,80 @@ import (
 	"rollgate.example/rollgate/supersession"
 )
 
-var errTimeout = errors.New("timed out")
-
-// branch is what an executor performs when one effect ends in an error.
-type branch struct {
-	failing string
-	err     error
-	want    string
+// branchCase is one snapshot of the fixture that the Rust executor is tested with too.
+type branchCase struct {
+	Name, Policy, Why string
+	Body              json.RawMessage
+	// What is performed when the effect At ends so, and all others succeed.
+	Runs []struct {
+		At, Ending string
+		Performed  []string
+	}
 }
 
-func checkBranches[E fmt.Stringer](t *testing.T, effects []E, execute func([]E, func(E) error) error, branches []branch) {
-	t.Helper()
+var endings = map[string]error{"failed": errors.New("timed out"), "rejected": rollgate.ErrRejected, "fenced": rollgate.ErrFenced}
+
+func TestEveryRunOfTheSharedFixtureTakesItsBranch(t *testing.T) {
+	policies := map[string]func(*testing.T, branchCase){
+		supersession.Policy: checkBranches(supersession.Execute, func(e *supersession.Effect) { e.Branch = nil }),
+		rebaseline.Policy:   checkBranches(rebaseline.Execute, func(e *rebaseline.Effect) { e.Branch = nil }),
+		revertgate.Policy:   checkBranches(revertgate.Execute, func(e *revertgate.Effect) { e.Branch = nil }),
+	}
+	seen := map[string]bool{}
+	for _, c := range decode[[]branchCase](t, read(t, inCheckout(t, "fixtures/effects/branches/branches.json"))) {
+		seen[c.Policy] = true
+		t.Run(c.Policy+"/"+c.Name, func(t *testing.T) { policies[c.Policy](t, c) })
+	}
+	equal(t, "policies in the fixture", len(seen), len(policies))
+}
+
+func checkBranches[E fmt.Stringer](execute func([]E, func(E) error) error, dropBranch func(*E)) func(*testing.T, branchCase) {
+	return func(t *testing.T, c branchCase) {
+		sent := effectsOf[E](t, c.Policy, c.Body)
+		bare := slices.Clone(sent)
+		for i := range bare {
+			dropBranch(&bare[i])
+		}
+		checkRuns(t, c, "by the wire alone", effectsOf[anyEffect](t, c.Policy, c.Body), executeAny)
+		checkRuns(t, c, "typed", sent, execute)
+		checkRuns(t, c, "without branches", bare, execute)
+	}
+}
+
+// anyEffect stands for an effect of a policy that the client has never heard of.
+type anyEffect struct {
+	Kind, ID string
+	Branch   *rollgate.Branch[anyEffect]
+}
+
+func (e anyEffect) String() string {
+	return supersession.Effect{Kind: supersession.EffectKind(e.Kind), ID: e.ID}.String()
+}
+
+func executeAny(effects []anyEffect, perform func(anyEffect) error) error {
+	return rollgate.Execute(effects, func(e anyEffect) *rollgate.Branch[anyEffect] { return e.Branch }, perform)
+}
+
+func effectsOf[E any](t *testing.T, policy string, snapshot json.RawMessage) []E {
+	var answer struct{ Effects []E }
+	must(t, client.Decide(t.Context(), policy, snapshot, &answer))
+	return answer.Effects
+}
+
+func checkRuns[E fmt.Stringer](t *testing.T, c branchCase, how string, effects []E, execute func([]E, func(E) error) error) {
 	original := slices.Clone(effects)
-	for _, b := range branches {
+	for _, run := range c.Runs {
 		var performed []string
 		err := execute(effects, func(effect E) error {
 			performed = append(performed, effect.String())
-			if effect.String() == b.failing {
-				return fmt.Errorf("wrapped: %w", b.err)
+			if effect.String() == run.At {
+				return fmt.Errorf("wrapped: %w", endings[run.Ending])
 			}
 			return nil
 		})
-		what := fmt.Sprintf("after %q ends in %v", b.failing, b.err)
-		equal(t, what, strings.Join(performed, ", "), b.want)
-		if !errors.Is(err, b.err) {
+		what := fmt.Sprintf("%s, after %q is %s", how, run.At, run.Ending)
+		equal(t, what, performed, run.Performed)
+		if !errors.Is(err, endings[run.Ending]) {
 			t.Errorf("%s: Execute returned %v", what, err)
 		}
 		equal(t, "the caller's effects", effects, original)
@@ -54,76 +104,15 @@ func snapshotOf[S any](t *testing.T, policy, name string) (snapshot S) {
 	return snapshot
 }
 
-func TestSupersessionTakesOneBranchOfARegistration(t *testing.T) {
-	snapshot := snapshotOf[supersession.Snapshot](t, supersession.Policy, "attempt_is_recorded_before_the_call")
-	second := snapshot.Instances[0]
-	second.ID = "b"
-	snapshot.Instances = append(snapshot.Instances, second)
-	answer, err := supersession.Decide(t.Context(), client, snapshot)
-	must(t, err)
-
-	const b = "record_attempt b, register b, adopt b"
-	checkBranches(t, answer.Effects, supersession.Execute, []branch{
-		{"", nil, "record_attempt a, register a, adopt a, " + b},
-		{"register a", rollgate.ErrRejected, "record_attempt a, register a, record_reply a, " + b},
-		{"register a", errTimeout, "record_attempt a, register a, " + b},
-		{"register a", rollgate.ErrFenced, "record_attempt a, register a, end_term"},
-		{"record_attempt a", errTimeout, "record_attempt a, " + b},
-		{"record_attempt a", rollgate.ErrRejected, "record_attempt a, " + b},
-	})
-}
-
-func TestSupersessionEndsTheTermLastAndOnce(t *testing.T) {
+func TestAFencedSupervisorEndsItsTermAsDeposed(t *testing.T) {
 	snapshot := snapshotOf[supersession.Snapshot](t, supersession.Policy, "counts_first_and_the_term_last")
 	answer, err := supersession.Decide(t.Context(), client, snapshot)
 	must(t, err)
-
-	const all = "store_blocked_ticks a, write_phase b, end_term"
-	checkBranches(t, answer.Effects, supersession.Execute, []branch{
-		{"", nil, all},
-		{"store_blocked_ticks a", errTimeout, all},
-		{"store_blocked_ticks a", rollgate.ErrFenced, "store_blocked_ticks a, end_term"},
-		{"end_term", rollgate.ErrFenced, all},
-	})
-
 	var last supersession.Effect
 	supersession.Execute(answer.Effects, func(effect supersession.Effect) error {
 		last = effect
 		return rollgate.ErrFenced
 	})
-	equal(t, "after a fence", last, supersession.Effect{Kind: supersession.EffectEndTerm, Term: snapshot.Term})
-}
-
-func TestRebaselineDispatchesOnlyWhatIsStored(t *testing.T) {
-	answer, err := rebaseline.Decide(t.Context(), client, rollout("a", rebaseline.StatusWaiting))
-	must(t, err)
-	checkBranches(t, answer.Effects, rebaseline.Execute, []branch{
-		{"", nil, "store_state, dispatch"},
-		{"store_state", errTimeout, "store_state"},
-		{"dispatch", errTimeout, "store_state, dispatch"},
-	})
-}
-
-func TestRevertGateLeavesOnlyWhenToldOrFenced(t *testing.T) {
-	for name, branches := range map[string][]branch{
-		"a_send_waits_for_the_lease_check": {
-			{"", nil, "store, send"},
-			{"store", errTimeout, "store"},
-			{"store", rollgate.ErrFenced, "store, abort"},
-			{"send", rollgate.ErrRejected, "store, send"},
-			{"send", rollgate.ErrFenced, "store, send, abort"},
-		},
-		"an_outcome_is_stored_before_leaving": {
-			{"", nil, "store, stand_down"},
-			{"store", errTimeout, "store"},
-			{"stand_down", rollgate.ErrFenced, "store, stand_down"},
-		},
-		"abort_still_stores_the_refusal": {
-			{"abort", rollgate.ErrFenced, "store, abort"},
-		},
-	} {
-		answer, err := revertgate.Decide(t.Context(), client, snapshotOf[revertgate.Snapshot](t, revertgate.Policy, name))
-		must(t, err)
-		checkBranches(t, answer.Effects, revertgate.Execute, branches)
-	}
+	want := supersession.Effect{Kind: supersession.EffectEndTerm, Term: snapshot.Term, Cause: supersession.EndCauseDeposed}
+	equal(t, "after a fence", last, want)
 }

@@ -10,8 +10,20 @@ type Error struct {
 	// The path of the field at fault, for [KindMalformed] and [KindInvalid].
 	Field string `json:"field"`
 	// The ids of the rules broken, for [KindForbidden].
-	Rules   []string `json:"rules"`
-	Message string   `json:"message"`
+	Rules []string `json:"rules"`
+	// Each of those rules, with the objects at fault.
+	Violations []Violation `json:"violations"`
+	Message    string      `json:"message"`
+}
+
+// Violation is a rule of the guard that a decision broke.
+type Violation struct {
+	// The rule's id.
+	Rule string `json:"rule"`
+	// What the rule demands, as a sentence.
+	Demand string `json:"demand"`
+	// Up to ten of the nodes, instances or requests at fault.
+	Objects []string `json:"objects"`
 }
 
 func (e *Error) Error() string { return "rollgate: " + string(e.Kind) + ": " + e.Message }

@@ -31,6 +31,7 @@ func TestAPluginsFailureIsNamedAndNotRepeated(t *testing.T) {
 		p := startProxy(t, server.Address, func(int, int, http.ResponseWriter) bool { return false })
 		_, err := revertgate.Apply(t.Context(), connect(t, p.url), subject(t), snapshot)
 		equal(t, "names rules", len(refused(t, err, kind).Rules) > 0, kind == rollgate.KindForbidden)
+		equal(t, "violations", len(refused(t, err, kind).Violations), len(refused(t, err, kind).Rules))
 		equal(t, "attempts", p.attempts(t), 1)
 	}
 	_, err = revertgate.ReadSubject(t.Context(), client, subject(t))

@@ -3,8 +3,11 @@ package rebaseline
 
 import (
 	"context"
+	"encoding/json"
+	"time"
 
 	"rollgate.example/rollgate"
+	"rollgate.example/rollgate/internal/requeue"
 )
 
 // Policy is the policy's name in routes and in [rollgate.Status].
@@ -21,7 +24,17 @@ type Answer struct {
 	Effects []Effect `json:"effects"`
 	// What the host changed in the plugin's decision. Mostly empty.
 	Corrections []rollgate.Correction `json:"corrections,omitempty"`
+	// The budget, as a number of nodes.
+	Ceiling uint64 `json:"ceiling"`
+	// The percentage of members that are finished.
+	Progress uint64 `json:"progress"`
+	// The nodes that a level-triggered controller may work on now, those just dispatched among them.
+	MayDrive []string `json:"may_drive"`
 }
+
+// RequeueAfter is when to call again even if nothing else changes, or zero if time alone changes nothing.
+// It fits controller-runtime's Result.RequeueAfter.
+func (a *Answer) RequeueAfter() time.Duration { return requeue.After(a.Decision.RecheckAfterSeconds) }
 
 // Subject is what the sidecar holds of one rollout.
 type Subject struct {
@@ -37,6 +50,14 @@ type Memory struct {
 	Compartments map[string]CompartmentMemory `json:"compartments"`
 	// By node. One record serves the whole rollout, so that it follows a node between compartments.
 	Previous map[string]Status `json:"previous"`
+	// The highest generation seen.
+	Generation *uint64 `json:"generation,omitzero"`
+
+	// The rest is the host's own. It is kept so that [rollgate.Client.Import] loses nothing.
+	Details json.RawMessage `json:"details,omitzero"`
+	Since   json.RawMessage `json:"since,omitzero"`
+	Missing json.RawMessage `json:"missing,omitzero"`
+	Warned  json.RawMessage `json:"warned,omitzero"`
 }
 
 // CompartmentMemory is what is remembered of one compartment.
@@ -44,6 +65,8 @@ type CompartmentMemory struct {
 	State State `json:"state"`
 	// The score of the latest batch that ended. A decision returns it only once.
 	LastOutcome *Outcome `json:"last_outcome"`
+	// Set by the host while the compartment has no member.
+	Emptied *uint64 `json:"emptied,omitzero"`
 }
 
 // Decide judges one snapshot. The controller keeps all state itself, and stores it when an effect says so.

@@ -1,6 +1,6 @@
 package rebaseline
 
-import "rollgate.example/rollgate/internal/steps"
+import "rollgate.example/rollgate"
 
 // EffectKind says what an [Effect] asks for.
 type EffectKind string
@@ -22,6 +22,8 @@ type Effect struct {
 	// The members whose Previous changes.
 	Previous []Observed `json:"previous"`
 	Nodes    []string   `json:"nodes"`
+	// When it runs, and what its error gives up. [Execute] reads it.
+	Branch *rollgate.Branch[Effect] `json:"branch,omitzero"`
 }
 
 // Observed is a node's Previous for the next snapshot.
@@ -36,12 +38,5 @@ func (e Effect) String() string { return string(e.Kind) }
 // Execute calls perform for each effect in order. It stops at the first error and returns it, so
 // that no node starts before its batch is stored.
 func Execute(effects []Effect, perform func(Effect) error) error {
-	return steps.Run(effects, perform, proceed)
-}
-
-func proceed(_ Effect, err error, remaining []Effect) []Effect {
-	if err != nil {
-		return nil
-	}
-	return remaining
+	return rollgate.Execute(effects, func(e Effect) *rollgate.Branch[Effect] { return e.Branch }, perform)
 }

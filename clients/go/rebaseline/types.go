@@ -1,6 +1,10 @@
 package rebaseline
 
-import "rollgate.example/rollgate"
+import (
+	"time"
+
+	"rollgate.example/rollgate"
+)
 
 // Status is what the controller reports about a node.
 type Status string
@@ -29,6 +33,17 @@ type Member struct {
 	// The status recorded with the last applied decision, in whichever compartment.
 	// Leave it out for [Apply], which remembers it.
 	Previous Status `json:"previous,omitzero"`
+	// For a team's own plugin, such as the node's zone and rack.
+	Labels rollgate.Labels `json:"labels,omitzero"`
+	// Time in its present status. Leave it out for [Apply], which counts it from first sight.
+	AgeSeconds *uint32 `json:"age_seconds,omitzero"`
+	// Out of service, such as cordoned or rebooting. Nil means true while it is in progress or erroring,
+	// and the last value while it is paused or disabled.
+	Unavailable *bool `json:"unavailable,omitzero"`
+	// Its last status was paused or disabled, so waiting is no retry. Leave it out for [Apply].
+	Resumed bool `json:"resumed,omitzero"`
+	// It was running and is no longer listed, and keeps its place for DepartureGraceSeconds. Leave it out for [Apply].
+	Missing bool `json:"missing,omitzero"`
 }
 
 // Budget is the most nodes that may be worked on at once. Exactly one field is set: see [Count] and [Percent].
@@ -70,6 +85,10 @@ type Settings struct {
 	SafetyLimit *uint32 `json:"safety_limit,omitzero"`
 	// Ignored by the built-in policy and by the guard.
 	Custom []rollgate.Tunable `json:"custom"`
+	// The most nodes that may be out of service or at work, which the guard enforces. Default: no limit.
+	MaxUnavailable *Budget `json:"max_unavailable,omitzero"`
+	// For how long [Apply] keeps the place of a running node that goes missing. Default 0.
+	DepartureGraceSeconds *uint32 `json:"departure_grace_seconds,omitzero"`
 }
 
 // Mark is how a node stands in the open batch.
@@ -120,6 +139,12 @@ type Snapshot struct {
 	// Leave it out for [Apply], which remembers it.
 	State    *State   `json:"state,omitzero"`
 	Settings Settings `json:"settings"`
+	// When it was observed. Zero leaves it to the host's clock.
+	Now time.Time `json:"now,omitzero"`
+	// For a team's own plugin.
+	Labels rollgate.Labels `json:"labels,omitzero"`
+	// For [Apply]: when it rises the rollout starts afresh, and a lower one is [rollgate.KindConflict].
+	Generation *uint64 `json:"generation,omitzero"`
 }
 
 // Outcome is the score of a batch that has ended.
@@ -140,4 +165,6 @@ type Decision struct {
 	Reason string `json:"reason"`
 	// A sentence for an operator.
 	Message string `json:"message"`
+	// When time alone would change the answer. See [Answer.RequeueAfter].
+	RecheckAfterSeconds *uint32 `json:"recheck_after_seconds,omitzero"`
 }

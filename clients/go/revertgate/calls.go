@@ -4,8 +4,10 @@ package revertgate
 
 import (
 	"context"
+	"time"
 
 	"rollgate.example/rollgate"
+	"rollgate.example/rollgate/internal/requeue"
 )
 
 // Policy is the policy's name in routes and in [rollgate.Status].
@@ -24,7 +26,12 @@ type Answer struct {
 	Corrections []rollgate.Correction `json:"corrections,omitempty"`
 }
 
-// Subject is what the sidecar holds of one change. There is no memory: the controller's storage is the truth.
+// RequeueAfter is when to call again even if nothing else changes, or zero if time alone changes nothing.
+// It fits controller-runtime's Result.RequeueAfter.
+func (a *Answer) RequeueAfter() time.Duration { return requeue.After(a.Decision.RecheckAfterSeconds) }
+
+// Subject is what the sidecar holds of one change. The controller's storage is the truth, and only the ages
+// of requests are remembered.
 type Subject struct {
 	Revision uint64 `json:"revision"`
 	// Of the last [Apply]. Its effects are history: never perform them again.
@@ -40,7 +47,7 @@ func Decide(ctx context.Context, client *rollgate.Client, snapshot Snapshot) (*A
 	return &answer, nil
 }
 
-// Apply is [Decide], and also stores the answer under the subject, which names the change.
+// Apply is [Decide], but fills in the age of each request and stores the answer under the subject, which names the change.
 func Apply(ctx context.Context, client *rollgate.Client, subject string, snapshot Snapshot, options ...rollgate.ApplyOption) (*Answer, error) {
 	var answer Answer
 	if err := client.Apply(ctx, Policy, subject, snapshot, &answer, options...); err != nil {

@@ -1,11 +1,6 @@
 package revertgate
 
-import (
-	"errors"
-
-	"rollgate.example/rollgate"
-	"rollgate.example/rollgate/internal/steps"
-)
+import "rollgate.example/rollgate"
 
 // EffectKind says what an [Effect] asks for.
 type EffectKind string
@@ -38,6 +33,8 @@ type Effect struct {
 
 	Command Action  `json:"command"`
 	ReplyTo ReplyTo `json:"reply_to"`
+	// When it runs, and what its error gives up. [Execute] reads it.
+	Branch *rollgate.Branch[Effect] `json:"branch,omitzero"`
 }
 
 // TaskChange is a task that follows the apply's new state.
@@ -66,17 +63,17 @@ func (e Effect) String() string { return string(e.Kind) }
 // An error in [EffectStore] drops the whole decision, and one in [EffectSend] drops nothing. If
 // either wraps [rollgate.ErrFenced], only [EffectAbort] follows.
 func Execute(effects []Effect, perform func(Effect) error) error {
-	return steps.Run(effects, perform, proceed)
+	return rollgate.Execute(effects, branchOf, perform)
 }
 
-func proceed(performed Effect, err error, remaining []Effect) []Effect {
-	switch {
-	case err == nil, performed.Kind == EffectStandDown, performed.Kind == EffectAbort:
-		return remaining
-	case errors.Is(err, rollgate.ErrFenced):
-		return []Effect{{Kind: EffectAbort}}
-	case performed.Kind == EffectSend:
-		return remaining
+// branchOf also serves an effect that has no Branch, because a program built it or a host of the first release sent it.
+func branchOf(e Effect) *rollgate.Branch[Effect] {
+	if e.Branch != nil || e.Kind == EffectStandDown || e.Kind == EffectAbort {
+		return e.Branch
 	}
-	return nil
+	branch := &rollgate.Branch[Effect]{IfFenced: &Effect{Kind: EffectAbort}}
+	if e.Kind == EffectSend {
+		branch.OnSetback = rollgate.OnSetbackGoOn
+	}
+	return branch
 }

@@ -1,6 +1,10 @@
 package revertgate
 
-import "rollgate.example/rollgate"
+import (
+	"time"
+
+	"rollgate.example/rollgate"
+)
 
 // State is what storage says of an apply or a task. A controller with finer states reports its
 // set-up states as StatePending and every other unfinished state as StateRunning.
@@ -117,6 +121,8 @@ const (
 type Reply struct {
 	Answer     EngineAnswer `json:"answer"`
 	AgeSeconds uint32       `json:"age_seconds"`
+	// The engine's own words, or the error.
+	Message string `json:"message,omitzero"`
 }
 
 // Request is a durable request that is still pending.
@@ -124,6 +130,10 @@ type Request struct {
 	Action Action `json:"action"`
 	// Nil until this drive sends the command for this request.
 	Reply *Reply `json:"reply,omitzero"`
+	// For a team's own plugin, such as who approved it.
+	Labels rollgate.Labels `json:"labels,omitzero"`
+	// Time for which it has been pending. Leave it out for [Apply], which counts it from first sight.
+	AgeSeconds *uint32 `json:"age_seconds,omitzero"`
 }
 
 // Window is the revert window, once it has opened.
@@ -160,6 +170,10 @@ type Snapshot struct {
 	// Oldest first, at most one of each action.
 	Requests []Request `json:"requests"`
 	Settings Settings  `json:"settings"`
+	// When it was observed. Zero leaves it to the host's clock.
+	Now time.Time `json:"now,omitzero"`
+	// For a team's own plugin.
+	Labels rollgate.Labels `json:"labels,omitzero"`
 }
 
 // Status is what storage is to say of a request.
@@ -180,6 +194,8 @@ type Verdict struct {
 	TookEffect bool `json:"took_effect"`
 	// A stable snake_case code, stored with a resolved request.
 	Reason string `json:"reason"`
+	// For the operator who asked: why it was refused or waits, and what can be done instead.
+	Message string `json:"message,omitzero"`
 }
 
 // Next is what the drive does after this round.
@@ -206,4 +222,6 @@ type Decision struct {
 	Reason string `json:"reason"`
 	// A sentence for an operator.
 	Message string `json:"message"`
+	// When time alone would change the answer. See [Answer.RequeueAfter].
+	RecheckAfterSeconds *uint32 `json:"recheck_after_seconds,omitzero"`
 }

@@ -4,8 +4,11 @@ package supersession
 
 import (
 	"context"
+	"encoding/json"
+	"time"
 
 	"rollgate.example/rollgate"
+	"rollgate.example/rollgate/internal/requeue"
 )
 
 // Policy is the policy's name in routes and in [rollgate.Status].
@@ -24,6 +27,10 @@ type Answer struct {
 	Corrections []rollgate.Correction `json:"corrections,omitempty"`
 }
 
+// RequeueAfter is when to call again even if nothing else changes, or zero if time alone changes nothing.
+// It fits controller-runtime's Result.RequeueAfter.
+func (a *Answer) RequeueAfter() time.Duration { return requeue.After(a.Decision.RecheckAfterSeconds) }
+
 // Subject is what the sidecar holds of one pool.
 type Subject struct {
 	Revision uint64 `json:"revision"`
@@ -36,6 +43,9 @@ type Subject struct {
 type Memory struct {
 	// By instance id. Zeroes are left out.
 	BlockedTicks map[string]uint32 `json:"blocked_ticks"`
+	// The rest is the host's own. It is kept so that [rollgate.Client.Import] loses nothing.
+	Phases      json.RawMessage `json:"phases,omitzero"`
+	FrozenSince json.RawMessage `json:"frozen_since,omitzero"`
 }
 
 // Decide judges one snapshot. The controller keeps all state itself, and stores it when an effect says so.

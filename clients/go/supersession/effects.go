@@ -1,12 +1,6 @@
 package supersession
 
-import (
-	"errors"
-	"slices"
-
-	"rollgate.example/rollgate"
-	"rollgate.example/rollgate/internal/steps"
-)
+import "rollgate.example/rollgate"
 
 // EffectKind says what an [Effect] asks for.
 type EffectKind string
@@ -38,8 +32,18 @@ const (
 	EffectWritePhase EffectKind = "write_phase"
 	// The planner may record one new instance of Spec, if it needs one.
 	EffectPlan EffectKind = "plan"
-	// Stop acting, give up leadership and stand again for a higher term.
+	// Stop acting and give up leadership. Cause says whether to stand again at once.
 	EffectEndTerm EffectKind = "end_term"
+)
+
+// EndCause says why a term ends.
+type EndCause string
+
+const (
+	// Another controller has a higher term. Do not stand again at once.
+	EndCauseDeposed EndCause = "deposed"
+	// A registration is unanswered, and only a higher term can settle it. Stand again at once.
+	EndCauseStuck EndCause = "stuck"
 )
 
 // Effect is one step of a tick. A write must fail unless Term is still current and the instance is
@@ -52,10 +56,13 @@ type Effect struct {
 	Phase Phase  `json:"phase"`
 
 	// These are set for the kinds that name them.
-	BlockedTicks uint32 `json:"blocked_ticks"`
-	Spec         Spec   `json:"spec"`
-	To           Phase  `json:"to"`
-	Reason       string `json:"reason"`
+	BlockedTicks uint32   `json:"blocked_ticks"`
+	Spec         Spec     `json:"spec"`
+	To           Phase    `json:"to"`
+	Reason       string   `json:"reason"`
+	Cause        EndCause `json:"cause"`
+	// When it runs, and what its error gives up. [Execute] reads it.
+	Branch *rollgate.Branch[Effect] `json:"branch,omitzero"`
 }
 
 // String names the effect for a log.
@@ -72,25 +79,20 @@ func (e Effect) String() string {
 // abandons everything, and [EffectEndTerm] follows at once. [EffectRegister] is followed by
 // [EffectAdopt] if it succeeds, and by [EffectRecordReply] if it wraps [rollgate.ErrRejected].
 func Execute(effects []Effect, perform func(Effect) error) error {
-	return steps.Run(effects, perform, proceed)
+	return rollgate.Execute(effects, branchOf, perform)
 }
 
-func proceed(performed Effect, err error, remaining []Effect) []Effect {
-	ours := func(e Effect) bool { return e.ID != "" && e.ID == performed.ID }
-	without := func(kind EffectKind) []Effect {
-		return slices.DeleteFunc(remaining, func(e Effect) bool { return ours(e) && e.Kind == kind })
+// branchOf also serves an effect that has no Branch, because a program built it or a host of the first release sent it.
+func branchOf(e Effect) *rollgate.Branch[Effect] {
+	if e.Branch != nil || e.Kind == EffectEndTerm {
+		return e.Branch
 	}
-	switch {
-	case performed.Kind == EffectEndTerm:
-		return nil
-	case errors.Is(err, rollgate.ErrFenced):
-		return []Effect{{Kind: EffectEndTerm, Term: performed.Term}}
-	case performed.Kind == EffectRegister && err == nil:
-		return without(EffectRecordReply)
-	case performed.Kind == EffectRegister && errors.Is(err, rollgate.ErrRejected):
-		return without(EffectAdopt)
-	case err != nil:
-		return slices.DeleteFunc(remaining, ours)
+	branch := &rollgate.Branch[Effect]{Group: e.ID, IfFenced: &Effect{Kind: EffectEndTerm, Term: e.Term, Cause: EndCauseDeposed}}
+	switch e.Kind {
+	case EffectPlan:
+		branch.OnSetback = rollgate.OnSetbackGoOn
+	case EffectRecordReply:
+		branch.When = rollgate.WhenIfRejected
 	}
-	return remaining
+	return branch
 }

@@ -1,6 +1,10 @@
 package supersession
 
-import "rollgate.example/rollgate"
+import (
+	"time"
+
+	"rollgate.example/rollgate"
+)
 
 // Settings tunes the policy. A nil field takes the default.
 type Settings struct {
@@ -13,6 +17,9 @@ type Settings struct {
 	DefinitiveRefusals []string `json:"definitive_refusals,omitzero"`
 	// Ignored by the built-in policy and by the guard.
 	Custom []rollgate.Tunable `json:"custom"`
+	// A pending, creating or preparing candidate this old in its phase, frozen time left out, is unfit.
+	// Default: none, so nothing is deleted for being slow.
+	ProgressDeadlineSeconds *uint32 `json:"progress_deadline_seconds,omitzero"`
 }
 
 // Spec is what an instance runs. A field is empty when it is missing or unreadable.
@@ -104,6 +111,14 @@ type Instance struct {
 	// From this instance's previous verdict, or zero.
 	// Leave it out for [Apply], which remembers it.
 	BlockedTicks uint32 `json:"blocked_ticks"`
+	// For a team's own plugin.
+	Labels rollgate.Labels `json:"labels,omitzero"`
+	// Time in its present phase. Leave it out for [Apply], which counts it from first sight.
+	AgeSeconds *uint32 `json:"age_seconds,omitzero"`
+	// How much of that time the pool was frozen. Leave it out for [Apply].
+	FrozenSeconds uint32 `json:"frozen_seconds,omitzero"`
+	// Your reason code for giving the candidate up, such as node_drift. It is retired as a superseded one is.
+	Unfit string `json:"unfit,omitzero"`
 }
 
 // Snapshot is what the controller observed of a pool in one tick.
@@ -119,6 +134,10 @@ type Snapshot struct {
 	// The highest term the Gateway is known to enforce, or zero. It refuses calls from lower terms.
 	Fence     uint64     `json:"fence"`
 	Instances []Instance `json:"instances"`
+	// When it was observed. Zero leaves it to the host's clock.
+	Now time.Time `json:"now,omitzero"`
+	// For a team's own plugin.
+	Labels rollgate.Labels `json:"labels,omitzero"`
 }
 
 // Action is what happens to a candidate this tick.
@@ -168,4 +187,6 @@ type Decision struct {
 	Reason string `json:"reason"`
 	// A sentence for an operator.
 	Message string `json:"message"`
+	// When time alone would change the answer. See [Answer.RequeueAfter].
+	RecheckAfterSeconds *uint32 `json:"recheck_after_seconds,omitzero"`
 }

@@ -23,6 +23,8 @@ type process struct {
 	command *exec.Cmd
 	// The child ends when this pipe closes, so it cannot outlive a supervisor that is killed.
 	lifeline io.Closer
+	// Closed once the child has been reaped.
+	exited chan struct{}
 }
 
 func startProcess(release string) (*process, error) {
@@ -52,7 +54,25 @@ func startProcess(release string) (*process, error) {
 	if err := command.Start(); err != nil {
 		return nil, err
 	}
-	return &process{url: "http://" + listener.Addr().String(), command: command, lifeline: lifeline}, nil
+	p := &process{url: "http://" + listener.Addr().String(), command: command, lifeline: lifeline, exited: make(chan struct{})}
+	go func() {
+		command.Wait()
+		close(p.exited)
+	}()
+	return p, nil
+}
+
+// hasExited is false for a nil process.
+func (p *process) hasExited() bool {
+	if p == nil {
+		return false
+	}
+	select {
+	case <-p.exited:
+		return true
+	default:
+		return false
+	}
 }
 
 // resources probes the child. A nil process is absent.
@@ -69,7 +89,7 @@ func (p *process) resources(ctx context.Context) supersession.Resources {
 
 func (p *process) stop() {
 	p.command.Process.Kill()
-	p.command.Wait()
+	<-p.exited
 }
 
 // serveIfChild never returns in a child, which answers with its release. A "-broken" one never becomes ready.

@@ -29,7 +29,7 @@ type stage struct {
 func newStage(host *rollgate.Client, pool string, log *log.Logger) *stage {
 	s := &stage{server: httptest.NewServer(newGateway())}
 	gateway := &gatewayClient{url: s.server.URL, http: &http.Client{Transport: s, Timeout: time.Minute}}
-	s.supervisor = &supervisor{pool: pool, host: host, gateway: gateway, log: log, term: 1}
+	s.supervisor = &supervisor{pool: pool, host: host, gateway: gateway, log: log, term: 1, now: time.Now}
 	return s
 }
 

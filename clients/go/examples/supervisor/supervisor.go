@@ -6,10 +6,16 @@ import (
 	"fmt"
 	"log"
 	"slices"
+	"time"
 
 	"rollgate.example/rollgate"
 	"rollgate.example/rollgate/supersession"
 )
+
+// A candidate that makes no progress for this long is retired, and another is tried.
+const progressDeadlineSeconds = 600
+
+var errDeposed = errors.New("another supervisor leads")
 
 // supervisor keeps one instance of the desired release serving. Its term and records are in memory:
 // a controller that restarts or has replicas keeps them in a database.
@@ -22,6 +28,9 @@ type supervisor struct {
 	term      uint64
 	fence     uint64
 	instances []*instance
+	// Set once the Gateway has shown a higher term. Standing again at once would only depose that leader in turn.
+	deposed bool
+	now     func() time.Time
 }
 
 type instance struct {
@@ -33,6 +42,9 @@ type instance struct {
 
 // tick observes, asks for a decision and performs it. The decision is nil if none came.
 func (s *supervisor) tick(ctx context.Context) (*supersession.Decision, error) {
+	if s.deposed {
+		return nil, errDeposed
+	}
 	answer, err := supersession.Apply(ctx, s.host, s.pool, s.observe(ctx))
 	if err != nil {
 		return nil, err
@@ -54,7 +66,11 @@ func (s *supervisor) observe(ctx context.Context) supersession.Snapshot {
 		s.fence = fence
 	}
 	snapshot := supersession.Snapshot{
-		Settings: supersession.Settings{MaxBlockedTicks: rollgate.Ptr[uint32](3)},
+		Settings: supersession.Settings{
+			MaxBlockedTicks:         rollgate.Ptr[uint32](3),
+			ProgressDeadlineSeconds: rollgate.Ptr[uint32](progressDeadlineSeconds),
+		},
+		Now:      s.now(),
 		Desired:  s.desired,
 		Capacity: 2,
 		Term:     s.term,
@@ -64,6 +80,9 @@ func (s *supervisor) observe(ctx context.Context) supersession.Snapshot {
 		if it.Phase != supersession.PhaseRetired {
 			it.Member = s.gateway.member(ctx, it.ID)
 			it.Resources = it.process.resources(ctx)
+			if it.process.hasExited() {
+				it.Unfit = "process_exited"
+			}
 			snapshot.Instances = append(snapshot.Instances, it.Instance)
 		}
 	}
@@ -79,8 +98,7 @@ func (s *supervisor) perform(ctx context.Context, effect supersession.Effect) (e
 		s.plan(effect.Spec)
 		return nil
 	case supersession.EffectEndTerm:
-		s.term++ // With replicas, this is an election.
-		s.log.Printf("term %d begins", s.term)
+		s.endTerm(effect.Cause)
 		return nil
 	}
 
@@ -122,6 +140,16 @@ func (s *supervisor) perform(ctx context.Context, effect supersession.Effect) (e
 	return err
 }
 
+func (s *supervisor) endTerm(cause supersession.EndCause) {
+	if cause == supersession.EndCauseDeposed {
+		s.deposed = true
+		s.log.Printf("term %d is over: %v", s.term, errDeposed)
+		return
+	}
+	s.term++ // With replicas, this is an election.
+	s.log.Printf("term %d begins", s.term)
+}
+
 // plan records an instance unless the spec already serves. The policy says only that there is room for one.
 func (s *supervisor) plan(spec supersession.Spec) {
 	if slices.ContainsFunc(s.instances, func(it *instance) bool { return it.Phase == supersession.PhaseServing && it.Spec == spec }) {
@@ -135,7 +163,7 @@ func (s *supervisor) plan(spec supersession.Spec) {
 // handOver lets an admitted instance replace the one that served. All that follows admission is the controller's.
 func (s *supervisor) handOver(ctx context.Context) error {
 	i := slices.IndexFunc(s.instances, func(it *instance) bool { return it.Phase == supersession.PhaseAdmitted })
-	if i < 0 {
+	if i < 0 || s.deposed {
 		return nil
 	}
 	for _, old := range s.instances {

@@ -109,6 +109,45 @@ func TestARegistrationThatLandsAfterItsTermIsFenced(t *testing.T) {
 	wantGone(t, s, late, child, supersession.MemberNotFound)
 }
 
+func TestACandidateThatMissesItsDeadlineIsRetired(t *testing.T) {
+	ctx, s := start(t)
+	now := time.Now()
+	s.now = func() time.Time { return now }
+	must(t, s.stall(ctx, "1.0"))
+	slow, child := s.instances[0], s.instances[0].process
+
+	now = now.Add(progressDeadlineSeconds*time.Second - time.Minute)
+	decision, err := s.tick(ctx)
+	must(t, err)
+	if due := decision.RecheckAfterSeconds; due == nil || *due != 60 || slow.Phase == supersession.PhaseFailedPreparing {
+		t.Fatalf("a minute before its deadline, %s is %s and the decision is %+v", slow.ID, slow.Phase, decision)
+	}
+	now = now.Add(time.Minute)
+	must(t, s.until(ctx, func() bool { return slow.Phase == supersession.PhaseRetired }))
+	wantGone(t, s, slow, child, supersession.MemberNotFound)
+}
+
+func TestACandidateWhoseProcessDiedIsRetiredAsUnfit(t *testing.T) {
+	ctx, s := start(t)
+	must(t, s.stall(ctx, "1.0"))
+	dead, child := s.instances[0], s.instances[0].process
+	child.stop()
+	must(t, s.until(ctx, func() bool { return dead.Phase == supersession.PhaseRetired }))
+	wantGone(t, s, dead, child, supersession.MemberNotFound)
+}
+
+func TestADeposedSupervisorDoesNotStandAgain(t *testing.T) {
+	ctx, s := start(t)
+	s.publish("1.0")
+	_, err := s.gateway.announce(ctx, 5)
+	must(t, err)
+	_, err = s.tick(ctx)
+	must(t, err)
+	if _, err := s.tick(ctx); !errors.Is(err, errDeposed) || s.term != 1 || len(s.instances) != 0 {
+		t.Errorf("got %v, with %d instances in term %d", err, len(s.instances), s.term)
+	}
+}
+
 // The other tests rely on this check.
 func TestDeletingUnderAnOpenRegistrationIsSeenAsAnOrphan(t *testing.T) {
 	ctx, s := start(t)
@@ -125,5 +164,8 @@ func TestAChildEndsWhenItsSupervisorsPipeCloses(t *testing.T) {
 	must(t, err)
 	must(t, child.lifeline.Close())
 	defer time.AfterFunc(2*time.Minute, func() { child.command.Process.Kill() }).Stop()
-	must(t, child.command.Wait())
+	<-child.exited
+	if !child.command.ProcessState.Success() {
+		t.Errorf("it ended with %v", child.command.ProcessState)
+	}
 }
