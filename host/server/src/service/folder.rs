@@ -192,7 +192,7 @@ impl Watcher {
     }
 
     fn examine(&mut self, host: &Host, name: &str, file: &mut WatchedFile) -> Result<(), Failure> {
-        let content = self.folder.read(name);
+        let content = panics::contain(|| self.folder.read(name)).unwrap_or_else(|panic| Err(panic.into()));
         if Stamp::of(&self.folder.path.join(name)) != file.stamp {
             return Ok(());
         }
