@@ -13,6 +13,7 @@ pub mod shutdown;
 mod subjects;
 pub mod token;
 
+use crate::service::served::ServedPolicy;
 use crate::service::sidecar::Sidecar;
 use crate::service::status::Status;
 use crate::service::subjects::Request;
@@ -37,9 +38,13 @@ use token::Token;
 /// A body up to this size is tried on the thread that read it. Handing it to another costs more than deciding it.
 const BRIEF_BODY_BYTES: usize = 16 << 10;
 
+/// How a server treats its connections.
 pub struct Settings {
+    /// What callers must send, except to the probes.
     pub token: Option<Token>,
+    /// For a request's headers, again for its body, and again for its answer to be read.
     pub read_timeout: Duration,
+    /// Open at once.
     pub max_connections: usize,
     /// Calls that may wait, for each policy and route.
     pub max_queue: usize,
@@ -47,14 +52,25 @@ pub struct Settings {
     pub dropped_log_lines: Arc<dyn Fn() -> u64 + Send + Sync>,
 }
 
+impl std::fmt::Debug for Settings {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.debug_struct("Settings").finish_non_exhaustive()
+    }
+}
+
 struct Server {
     sidecar: Arc<Sidecar>,
     bodies: Bodies,
-    /// By policy. Each has lanes of its own, so that a plugin that spins or a store that hangs holds up no other.
-    decide_lanes: Vec<Lane>,
-    apply_lanes: Vec<Lane>,
+    policies: Vec<PolicyLanes>,
     read_lane: Lane,
     dropped_log_lines: Arc<dyn Fn() -> u64 + Send + Sync>,
+}
+
+/// Each policy has lanes of its own, so that a plugin that spins or a store that hangs holds up no other.
+struct PolicyLanes {
+    served: Arc<ServedPolicy>,
+    decide: Lane,
+    apply: Lane,
 }
 
 type Shared = State<Arc<Server>>;
@@ -69,10 +85,10 @@ fn probes(sidecar: Arc<Sidecar>) -> Router {
 fn router(sidecar: Arc<Sidecar>, settings: &Settings) -> Router {
     let width = (sidecar.host.sandbox.limits().concurrency as usize / 4).max(1);
     let lane = || Lane::new(width, settings.max_queue);
+    let lanes_of = |served: &Arc<ServedPolicy>| PolicyLanes { served: served.clone(), decide: lane(), apply: lane() };
     let server = Server {
         bodies: Bodies::new(settings.read_timeout),
-        decide_lanes: sidecar.policies.iter().map(|_| lane()).collect(),
-        apply_lanes: sidecar.policies.iter().map(|_| lane()).collect(),
+        policies: sidecar.policies.iter().map(lanes_of).collect(),
         read_lane: lane(),
         dropped_log_lines: settings.dropped_log_lines.clone(),
         sidecar: sidecar.clone(),
@@ -113,20 +129,19 @@ fn count_error(sidecar: &Sidecar, uri: &Uri, response: &Response) {
 }
 
 impl Server {
-    fn policy(&self, name: &str) -> Result<usize, Failure> {
-        let found = self.sidecar.policies.iter().position(|served| served.policy.name == name);
+    fn policy(&self, name: &str) -> Result<&PolicyLanes, Failure> {
+        let found = self.policies.iter().find(|lanes| lanes.served.policy.name == name);
         found.ok_or_else(|| Failure::new(Kind::NotFound, format!("there is no policy {name:?}")))
     }
 
     fn measured<T>(
         &self,
-        policy: usize,
+        policy: &PolicyLanes,
         route: &'static str,
         began: Instant,
         result: Result<T, Failure>,
     ) -> Result<T, Failure> {
-        let (metrics, policy) = (&self.sidecar.metrics, self.sidecar.policies[policy].policy.name);
-        metrics.answered(policy, route, began.elapsed());
+        self.sidecar.metrics.answered(policy.served.policy.name, route, began.elapsed());
         result
     }
 }
@@ -138,18 +153,18 @@ fn path<T>(path: Result<Path<T>, PathRejection>) -> Result<T, Failure> {
 async fn decide(State(server): Shared, name: Result<Path<String>, PathRejection>, unread: Unread) -> reply::Result {
     let policy = server.policy(&path(name)?)?;
     let body = server.bodies.read(unread).await;
-    let (began, lane) = (Instant::now(), &server.decide_lanes[policy]);
+    let (began, lane) = (Instant::now(), &policy.decide);
     let answer = async {
         let body = body?;
         // While the lane is in use the plugin may be spinning, and even brief tries would add up.
         if body.bytes.len() <= BRIEF_BODY_BYTES
             && lane.is_idle()
-            && let Some(answer) = server.sidecar.decide_briefly(&server.sidecar.policies[policy], &body.bytes)
+            && let Some(answer) = server.sidecar.decide_briefly(&policy.served, &body.bytes)
         {
             return answer;
         }
-        let sidecar = server.sidecar.clone();
-        lane.run(move || body.with(|bytes| sidecar.decide(&sidecar.policies[policy], bytes))).await
+        let (sidecar, served) = (server.sidecar.clone(), policy.served.clone());
+        lane.run(move || body.with(|bytes| sidecar.decide(&served, bytes))).await
     };
     Ok(reply::json(server.measured(policy, "decide", began, answer.await)?))
 }
@@ -164,16 +179,15 @@ async fn apply(
     let (policy, subject) = path(names)?;
     let policy = server.policy(&policy)?;
     let body = server.bodies.read(unread).await;
-    let (began, sidecar) = (Instant::now(), server.sidecar.clone());
+    let (began, sidecar, served) = (Instant::now(), server.sidecar.clone(), policy.served.clone());
     let stored = async {
         let (body, precondition, key) = (body?, headers::precondition(&headers)?, headers::idempotency_key(&headers)?);
         let apply = move |bytes: bytes::Bytes| {
             let key = key.as_deref().map(|name| Key { name, request: rollgate::digest(&bytes) });
             let (body, caller_waits) = (&Document::json(&*bytes), &|| caller.is_waiting());
-            sidecar
-                .apply(&sidecar.policies[policy], &Request { subject: &subject, body, precondition, key, caller_waits })
+            sidecar.apply(&served, &Request { subject: &subject, body, precondition, key, caller_waits })
         };
-        server.apply_lanes[policy].run(move || body.with(apply)).await
+        policy.apply.run(move || body.with(apply)).await
     };
     let stored = server.measured(policy, "apply", began, stored.await)?;
     Ok(reply::at_revision(stored.revision, reply::json(stored.json)))

@@ -8,6 +8,8 @@
 //!
 //! The feature `postgres`, which is on by default, adds PostgreSQL as a store beside SQLite.
 
+#![warn(missing_docs, missing_debug_implementations, clippy::missing_errors_doc, clippy::unwrap_used)]
+
 pub mod component;
 pub mod files;
 pub mod http;

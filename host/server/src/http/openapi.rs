@@ -82,6 +82,7 @@ fn add_subject_routes(paths: &mut Map<String, Value>, subject: &Value) {
     paths.insert("/v1/subjects/{policy}/{subject}/reset".into(), reset);
 }
 
+/// The OpenAPI document of a server with these policies.
 pub fn document(catalog: &Catalog) -> Value {
     use Kind::{Conflict, Fault, Invalid, Malformed, TooLarge};
 

@@ -70,7 +70,7 @@ fn read_cursor(cursor: &str) -> Result<(String, String), Failure> {
 }
 
 fn policy_named(server: &Server, name: &str) -> Result<AnyPolicy, Failure> {
-    Ok(server.sidecar.policies[server.policy(name)?].policy)
+    Ok(server.policy(name)?.served.policy)
 }
 
 async fn list(server: Shared, RawQuery(query): RawQuery) -> reply::Result {

@@ -18,9 +18,9 @@ const START_WAIT: Duration = Duration::from_secs(5);
 
 /// One policy in a running server.
 pub struct ServedPolicy {
-    pub policy: AnyPolicy,
+    pub(crate) policy: AnyPolicy,
     /// The built-in plugin must never decide.
-    pub required: bool,
+    pub(crate) required: bool,
     state: ArcSwap<State>,
     /// Whether the built-in plugin is worth compiling.
     is_used: AtomicBool,
@@ -30,7 +30,7 @@ pub struct ServedPolicy {
 
 /// What a server knows of one policy at one moment. A call uses one of these from start to finish.
 #[derive(Default)]
-pub struct State {
+pub(crate) struct State {
     pub stored: Arc<StoredVersions>,
     pub decider: Decider,
     /// Why the store's active plugin does not load here.
@@ -41,7 +41,7 @@ pub struct State {
 
 /// What answers a policy's calls.
 #[derive(Clone, Default)]
-pub enum Decider {
+pub(crate) enum Decider {
     /// The store or the plugin folder is yet to be read.
     #[default]
     Starting,
@@ -54,16 +54,16 @@ pub enum Decider {
 }
 
 impl State {
-    pub fn can_decide(&self) -> bool {
+    pub(crate) fn can_decide(&self) -> bool {
         matches!(self.decider, Decider::UnusedBuiltin | Decider::Plugin(_)) && self.trial_error.is_none()
     }
 
-    pub fn is_starting(&self) -> bool {
+    pub(crate) fn is_starting(&self) -> bool {
         matches!(self.decider, Decider::Starting)
     }
 
     /// Of the plugin that decides.
-    pub fn digest<'a>(&'a self, host: &'a Host, policy: AnyPolicy) -> Option<&'a str> {
+    pub(crate) fn digest<'a>(&'a self, host: &'a Host, policy: AnyPolicy) -> Option<&'a str> {
         match &self.decider {
             Decider::UnusedBuiltin => Some(host.digest(policy, None).as_str()),
             Decider::Plugin(plugin) => Some(plugin.digest()),
@@ -73,7 +73,7 @@ impl State {
 }
 
 impl ServedPolicy {
-    pub fn new(policy: AnyPolicy, required: bool, limits: &Limits) -> Self {
+    pub(crate) fn new(policy: AnyPolicy, required: bool, limits: &Limits) -> Self {
         // A built-in plugin is known to work within the default limits. Below them, the server must find out before
         // it says that it is ready.
         let defaults = Limits::default();
@@ -81,12 +81,12 @@ impl ServedPolicy {
         Self { policy, required, state: ArcSwap::default(), is_used: is_in_doubt.into(), following: Mutex::new(()) }
     }
 
-    pub fn state(&self) -> Arc<State> {
+    pub(crate) fn state(&self) -> Arc<State> {
         self.state.load_full()
     }
 
     /// The state for a call, and its plugin. This may wait for the start, or compile the built-in plugin.
-    pub fn for_call(&self, host: &Host) -> Result<(Arc<State>, AnyPlugin), Failure> {
+    pub(crate) fn for_call(&self, host: &Host) -> Result<(Arc<State>, AnyPlugin), Failure> {
         let began = Instant::now();
         loop {
             let state = self.state();
@@ -109,7 +109,7 @@ impl ServedPolicy {
 
     /// Catches up with the store. While the folder is unread, a plugin of the team's may be about to come from
     /// it, so the built-in one does not begin to decide.
-    pub fn follow(&self, host: &Host, metrics: &Metrics, folder_is_unread: bool) -> Result<(), Failure> {
+    pub(crate) fn follow(&self, host: &Host, metrics: &Metrics, folder_is_unread: bool) -> Result<(), Failure> {
         let _in_order = lock(&self.following);
         let before = self.state();
         let stored = host.store.versions(self.policy.name)?;
@@ -189,6 +189,12 @@ impl ServedPolicy {
         if after.trial_error.is_some() && after.trial_error != before.trial_error {
             tracing::error!(policy, error = after.trial_error, "the plugin cannot decide within this server's limits");
         }
+    }
+}
+
+impl std::fmt::Debug for ServedPolicy {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.debug_struct("ServedPolicy").field("policy", &self.policy.name).finish_non_exhaustive()
     }
 }
 

@@ -42,7 +42,7 @@ pub struct Options {
 /// A running server, without its sockets.
 pub struct Sidecar {
     pub(crate) host: Host,
-    pub(crate) policies: Vec<ServedPolicy>,
+    pub(crate) policies: Vec<Arc<ServedPolicy>>,
     pub(crate) metrics: Metrics,
     recorder: Recorder,
     record_decide: bool,
@@ -90,7 +90,7 @@ impl Sidecar {
             tracing::warn!(%error, "cannot record this server's limits");
         }
         let sidecar = Arc::new(Self {
-            policies: catalog.policies().iter().map(serve).collect(),
+            policies: catalog.policies().iter().map(serve).map(Arc::new).collect(),
             queues: catalog.policies().iter().map(|policy| (policy.name, Queues::new())).collect(),
             recorder: Recorder::new(metrics.journal_dropped.clone()),
             record_decide: options.record_decide,
@@ -126,9 +126,12 @@ impl Sidecar {
         // A failure makes the store count as down, which the follower reports.
         self.every(POLL, "upkeep", |sidecar| drop(sidecar.host.store.maintain()))?;
         self.every(LINGER, "recorder", Self::flush)?;
-        for index in 0..self.policies.len() {
-            self.every(LINGER, "shadow", move |sidecar| sidecar.reviewer(index).ask_shadow_about_all())?;
-            self.every(LINGER, "predecessor", move |sidecar| sidecar.reviewer(index).ask_predecessor_about_all())?;
+        for served in &self.policies {
+            let (for_shadow, for_predecessor) = (served.clone(), served.clone());
+            self.every(LINGER, "shadow", move |sidecar| sidecar.reviewer(&for_shadow).ask_shadow_about_all())?;
+            self.every(LINGER, "predecessor", move |sidecar| {
+                sidecar.reviewer(&for_predecessor).ask_predecessor_about_all()
+            })?;
         }
         if let Some(mut watcher) = watcher {
             let mut last_error = None;
@@ -153,9 +156,8 @@ impl Sidecar {
         panics::repeat(name, pause, move || work(&sidecar))
     }
 
-    fn reviewer(&self, index: usize) -> Reviewer<'_> {
+    fn reviewer<'a>(&'a self, served: &'a ServedPolicy) -> Reviewer<'a> {
         let Self { host, metrics, recorder, settings, .. } = self;
-        let served = &self.policies[index];
         Reviewer { host, metrics, recorder, settings, served, queues: &self.queues[served.policy.name] }
     }
 
@@ -200,7 +202,7 @@ impl Sidecar {
     }
 
     fn active_fingerprints(&self) -> Vec<Digest> {
-        let of_policy = |served: &ServedPolicy| {
+        let of_policy = |served: &Arc<ServedPolicy>| {
             let state = served.state();
             let tunables = if let Decider::Plugin(plugin) = &state.decider { plugin.tunables() } else { &[] };
             Some(fingerprint(state.digest(&self.host, served.policy)?, tunables))
@@ -295,7 +297,7 @@ impl Sidecar {
 
     /// The policy of this name, if the server has it.
     pub fn policy(&self, name: &str) -> Option<&ServedPolicy> {
-        self.policies.iter().find(|served| served.policy.name == name)
+        self.policies.iter().find(|served| served.policy.name == name).map(Arc::as_ref)
     }
 
     /// One `apply`, with the active plugin.
