@@ -38,6 +38,9 @@ struct Arguments {
     limits: Limits,
 }
 
+/// What a shell reports for a process that SIGPIPE ended.
+const BROKEN_PIPE: u8 = 141;
+
 const AFTER_HELP: &str = "POLICY is supersession, rebaseline or revert-gate.
 
 Exit codes: 0 done; 1 a check found something; 2 bad usage or input; 3 the plugin failed; \
@@ -117,10 +120,11 @@ fn completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
+/// Prints the error of a command, also as JSON unless the command `prints_text`, and returns its exit code.
 fn report(error: anyhow::Error, out: Output, prints_text: bool) -> ExitCode {
     // As if ended by SIGPIPE: `| head` needs no message, but an `apply` cut short is no success.
     if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
-        return ExitCode::from(141);
+        return ExitCode::from(BROKEN_PIPE);
     }
     output::note(format!("{error:#}"));
     let failure = match error.downcast::<rollgate_server::store::StoreError>() {

@@ -1,6 +1,4 @@
-//! The files that a user names: plugins, settings, inputs and case files.
-
-mod cases;
+//! The files that a user names: plugins, inputs and outputs.
 
 use anyhow::{Context, Result};
 use rollgate::input::Documents;
@@ -8,7 +6,6 @@ use rollgate_server::files::cannot_read;
 use std::fs::File;
 use std::path::Path;
 
-pub use cases::CaseFiles;
 pub use rollgate_server::files::{checked_tunables, read_plugin};
 
 pub fn write(path: &Path, text: String) -> Result<()> {

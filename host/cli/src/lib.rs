@@ -2,6 +2,7 @@
 //!
 //! This crate is only commands and their output. The work is done in `rollgate-server` and below.
 
+mod case_files;
 mod commands;
 mod files;
 mod logging;

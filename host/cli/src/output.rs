@@ -65,13 +65,15 @@ pub fn note(text: impl Display) {
     let _ = writeln!(io::stderr(), "rollgate: {}", plain(text));
 }
 
+/// The exit code for bad usage or input.
 pub const USAGE: u8 = 2;
 
-/// Exit 1 means that a check ran and found something.
-pub fn verdict(passed: bool) -> ExitCode {
+/// For a command that checks something. Exit 1 means that the check ran and found something.
+pub fn check_exit_code(passed: bool) -> ExitCode {
     ExitCode::from(u8::from(!passed))
 }
 
+/// Tells a script who has to respond.
 pub fn exit_code(failure: &Failure) -> ExitCode {
     ExitCode::from(match failure.kind {
         Kind::Fault => 3,

@@ -99,7 +99,10 @@ fn router(sidecar: Arc<Sidecar>, settings: &Settings) -> Router {
         .merge(subjects::routes())
         .route("/v1/status", get(status))
         .route("/metrics", get(metrics))
-        .route("/openapi.json", get(async |State(it): Shared| reply::of(&openapi::document(&it.sidecar.host.catalog))))
+        .route(
+            "/openapi.json",
+            get(async |State(server): Shared| reply::of(&openapi::document(&server.sidecar.host.catalog))),
+        )
         .fallback(async |_: Unread| reply::error(&Failure::new(Kind::NotFound, "no such route; see /openapi.json")))
         .method_not_allowed_fallback(async |_: Unread| {
             let refusal =
@@ -147,7 +150,7 @@ impl Server {
 }
 
 fn path<T>(path: Result<Path<T>, PathRejection>) -> Result<T, Failure> {
-    path.map(|Path(it)| it).map_err(|error| Failure::new(Kind::Malformed, error.body_text()).at("subject"))
+    path.map(|Path(names)| names).map_err(|error| Failure::new(Kind::Malformed, error.body_text()).at("subject"))
 }
 
 async fn decide(State(server): Shared, name: Result<Path<String>, PathRejection>, unread: Unread) -> reply::Result {

@@ -5,6 +5,7 @@ mod blob;
 mod commit;
 mod delta;
 mod entry;
+mod error;
 mod folder;
 mod format_1;
 mod health;
@@ -31,6 +32,7 @@ mod versions;
 
 pub use commit::Commit;
 pub use entry::{Entry, EntryKind};
+pub use error::StoreError;
 pub use folder::RefusedFile;
 pub use journal::{Filter, Order};
 pub use keys::{FirstUse, Key};
@@ -43,7 +45,7 @@ pub use subjects::{Standing, State, Subject};
 pub(crate) use versions::{Attachments, fingerprint};
 pub use versions::{RecordedChange, StoredVersions, Version};
 
-use rollgate::json::{Failure, Kind};
+use error::Result;
 use sql::{Engine, Sql};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
@@ -55,80 +57,6 @@ const MAX_READ_ATTEMPTS: usize = 3;
 /// An hour and a day in milliseconds, the store's unit of time.
 const HOUR: u64 = 60 * 60 * 1000;
 const DAY: u64 = 24 * HOUR;
-
-/// Why the store did not do what was asked. A write that fails changes nothing, unless only its reply was lost.
-#[derive(Debug, thiserror::Error)]
-pub enum StoreError {
-    /// The address cannot be used. The text never repeats a URL, which may hold a password.
-    #[error("--store: {0}")]
-    Address(String),
-    /// The file of this name belongs to something else.
-    #[error("{0} is not a Rollgate store, and was left as it is")]
-    Foreign(String),
-    /// A later release wrote the store.
-    #[error("the store has format {found}, and this Rollgate reads up to {known}: upgrade Rollgate")]
-    Newer {
-        /// The store's format.
-        found: i64,
-        /// The latest format that this release knows.
-        known: usize,
-    },
-    /// Something stored cannot be read.
-    #[error("the store is damaged: {0}")]
-    Damaged(String),
-    /// One entry of the journal is damaged. The others can be read.
-    #[error("journal entry {id} cannot be read: {problem}")]
-    UnreadableEntry {
-        /// The entry's id.
-        id: u64,
-        /// What is wrong with it.
-        problem: String,
-    },
-    /// The file is not the one that was opened. Nothing works until the process is started again.
-    #[error("the store {name} was {how} while it was open; restart Rollgate")]
-    Replaced {
-        /// The file.
-        name: String,
-        /// What became of it.
-        how: &'static str,
-    },
-    /// The write would take the room that the store keeps free, and nothing more can be deleted for it.
-    #[error("the store's volume is full; enlarge it, or forget subjects")]
-    Full,
-    /// SQLite refused.
-    #[error("the store failed: {0}")]
-    Sqlite(rusqlite::Error),
-    /// The store's file or volume cannot be examined.
-    #[error("the store failed: {0}")]
-    Io(std::io::Error),
-    /// The database refused, or could not be reached.
-    #[error("the store failed: {0}")]
-    Failed(String),
-    /// An earlier write failed for this reason, and none has succeeded since.
-    #[error("{0}")]
-    Down(String),
-    /// What was read has changed since.
-    #[error("another writer came first")]
-    Conflict,
-}
-
-impl From<std::io::Error> for StoreError {
-    fn from(error: std::io::Error) -> Self {
-        Self::Io(error)
-    }
-}
-
-impl From<StoreError> for Failure {
-    fn from(error: StoreError) -> Self {
-        match error {
-            StoreError::Address(_) => Self::new(Kind::Malformed, error).at("store"),
-            StoreError::Conflict => Self::new(Kind::Conflict, error),
-            _ => Self::new(Kind::Unavailable, error),
-        }
-    }
-}
-
-type Result<T> = std::result::Result<T, StoreError>;
 
 /// An open store. Any number of threads may share it, and any number of processes may open the same one.
 pub struct Store {

@@ -1,3 +1,5 @@
+//! `apply`: decides on each snapshot of a file, and commits it to a subject.
+
 use super::options::{Context, StoreOption, no_snapshot};
 use crate::files;
 use crate::output::{self, note};
@@ -33,13 +35,13 @@ impl Apply {
         let host = context.host(context.sandbox()?, self.store.open(Missing::Create)?);
         let mut committed = None;
         while let Some(document) = documents.next() {
-            let precondition = Precondition::revision(self.if_revision.map(|first| committed.unwrap_or(first)));
+            // After the first snapshot, the revision to expect is the one that this command committed.
+            let expected = self.if_revision.map(|first| committed.unwrap_or(first));
+            let precondition = Precondition::revision(expected);
             let stored = document.map_err(Failure::from).and_then(|body| {
-                apply(
-                    &host,
-                    policy,
-                    &Request { subject: &self.subject, body: &body, precondition, key: None, caller_waits: &|| true },
-                )
+                let request =
+                    Request { subject: &self.subject, body: &body, precondition, key: None, caller_waits: &|| true };
+                apply(&host, policy, &request)
             });
             match stored {
                 Ok(Stored { revision, json, decided }) => {
@@ -55,7 +57,7 @@ impl Apply {
                 }
             }
         }
-        committed.map(|_| ExitCode::SUCCESS).ok_or_else(no_snapshot)
+        if committed.is_none() { Err(no_snapshot()) } else { Ok(ExitCode::SUCCESS) }
     }
 }
 
@@ -66,7 +68,9 @@ fn apply(host: &Host, policy: AnyPolicy, request: &Request) -> Result<Stored, Fa
     subjects::apply(&host.store, &plugin, request).inspect_err(|failure| {
         let snapshot = failure.recalled().unwrap_or_default();
         let entry = subjects::failed_call(&plugin, request.subject, snapshot.to_vec().into(), failure);
-        if let Some(Err(error)) = entry.map(|entry| host.store.record(vec![entry])) {
+        if let Some(entry) = entry
+            && let Err(error) = host.store.record(vec![entry])
+        {
             note(format!("cannot record the failure: {error}"));
         }
         match changes::strike(host, policy, &changes::FailedCall { stored: &stored, snapshot, failure }, None) {

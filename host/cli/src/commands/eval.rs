@@ -1,3 +1,5 @@
+//! `eval`: decides on each snapshot of a file, and stores nothing.
+
 use super::options::{Context, Tunables, no_snapshot};
 use crate::{files, output};
 use anyhow::Result;
@@ -27,10 +29,8 @@ impl Eval {
         while let Some(document) = documents.next() {
             count += 1;
             let label = format!("#{count}");
-            match document
-                .map_err(Failure::from)
-                .and_then(|snapshot| plugin.at(SystemTime::now().into()).decide(&snapshot))
-            {
+            let plugin = plugin.at(SystemTime::now().into());
+            match document.map_err(Failure::from).and_then(|snapshot| plugin.decide(&snapshot)) {
                 Ok(answer) => context.out.answer(&label, &answer.json)?,
                 Err(failure) => {
                     context.out.failure(&label, documents.line(), &failure)?;

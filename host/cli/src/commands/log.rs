@@ -1,3 +1,5 @@
+//! `log`: prints the journal, or one entry as a case.
+
 use super::options::{Context, StoreOption};
 use crate::output::render::brief;
 use crate::output::{Output, Style, note, plain};
@@ -157,30 +159,40 @@ fn columns([id, time, kind, policy, subject, revision, plugin]: [&str; 7]) -> St
     format!("{id:>6}  {time:<19.19}  {kind:<13}  {policy:<12}  {subject:<12}  {revision:>4}  {plugin:<8.8}  ")
 }
 
+/// What an entry says, in the last column.
+fn summary(entry: &Entry) -> String {
+    let answer: Value = serde_json::from_slice(&entry.answer).unwrap_or_default();
+    let detail = Value::from(entry.detail.clone());
+    let each = |list: &str, field: &str| -> Value {
+        answer[list].as_array().into_iter().flatten().map(|item| item[field].clone()).collect()
+    };
+    let mut parts = Vec::new();
+    // The value takes the place of `{}`. An entry that lacks it lacks the whole part.
+    let mut add = |template: &str, value: &Value| {
+        if !value.is_null() && *value != json!([]) {
+            parts.push(template.replace("{}", &brief(value)));
+        }
+    };
+    add("[{}]", &detail["compartment"]);
+    add("{}", &answer["decision"]["reason"]);
+    add("{}", &detail["reason"]);
+    add("({})", &answer["decision"]["outcome"]);
+    add("-> {}", &each("effects", "kind"));
+    add("(corrected: {})", &each("corrections", "id"));
+    add("where the active plugin said {}", &detail["active"]["decision"]["reason"]);
+    add("(differs in {})", &detail["fields"]);
+    add("{}", &detail["error"]["message"]);
+    add("{}", &detail["message"]);
+    parts.join(" ")
+}
+
 fn row(out: Output, entry: &Entry) -> String {
-    let (answer, detail) =
-        (serde_json::from_slice(&entry.answer).unwrap_or(Value::Null), Value::from(entry.detail.clone()));
-    let effects = answer["effects"].as_array().into_iter().flatten().map(|effect| effect["kind"].clone());
-    let corrections = answer["corrections"].as_array().into_iter().flatten().map(|correction| correction["id"].clone());
-    let parts = [
-        ("[", &detail["compartment"], "]"),
-        ("", &answer["decision"]["reason"], ""),
-        ("", &detail["reason"], ""),
-        ("(", &answer["decision"]["outcome"], ")"),
-        ("-> ", &effects.collect(), ""),
-        ("(corrected: ", &corrections.collect(), ")"),
-        ("where the active plugin said ", &detail["active"]["decision"]["reason"], ""),
-        ("(differs in ", &detail["fields"], ")"),
-        ("", &detail["error"]["message"], ""),
-        ("", &detail["message"], ""),
-    ];
-    let given = parts.into_iter().filter(|(_, value, _)| !value.is_null() && **value != json!([]));
-    let what: Vec<_> = given.map(|(before, value, after)| format!("{before}{}{after}", brief(value))).collect();
     let revision = if entry.revision == 0 { String::new() } else { entry.revision.to_string() };
-    let (id, time, plugin) =
-        (entry.id.to_string(), timestamp(entry.at).replace('T', " "), entry.plugin.trim_start_matches("sha256:"));
+    let id = entry.id.to_string();
+    let time = timestamp(entry.at).replace('T', " ");
+    let plugin = entry.plugin.trim_start_matches("sha256:");
     let text = columns([&id, &time, entry.kind.name(), &entry.policy, &plain(&entry.subject), &revision, plugin])
-        + &what.join(" ");
+        + &summary(entry);
     if matches!(entry.kind, EntryKind::Error | EntryKind::AutoRollback) {
         out.paint(Style::Bad, text)
     } else {

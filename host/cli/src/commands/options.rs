@@ -92,11 +92,7 @@ impl Context {
 
     /// For a command that makes one call at a time.
     pub fn sandbox(&self) -> Result<Sandbox> {
-        self.sandbox_for(1)
-    }
-
-    pub fn sandbox_for(&self, concurrency: u32) -> Result<Sandbox> {
-        Ok(Sandbox::new(self.sandbox_limits(concurrency))?)
+        Ok(Sandbox::new(self.sandbox_limits(1))?)
     }
 
     pub fn sandbox_limits(&self, concurrency: u32) -> rollgate::Limits {

@@ -1,10 +1,14 @@
+//! `replay`: runs the journal's snapshots through a plugin, and shows what would differ.
+
 use super::log;
 use super::options::{Context, StoreOption, Tunables};
 use crate::output::render::brief;
-use crate::output::{Style, note, plain, verdict};
+use crate::output::{Output, Style, check_exit_code, note, plain};
 use anyhow::Result;
 use rollgate::input::Document;
-use rollgate_server::store::{Filter, Order, instant};
+use rollgate::json::AnyPlugin;
+use rollgate_server::store::{Entry, Filter, Order, instant};
+use serde::Serialize;
 use serde_json::{Value, json};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -23,66 +27,100 @@ pub struct Replay {
     store: StoreOption,
 }
 
+/// A recorded call that the plugin decides otherwise, or fails.
+#[derive(Serialize)]
+struct Difference<'a> {
+    id: u64,
+    subject: &'a str,
+    /// The fields of the decision that differ.
+    fields: Vec<String>,
+    /// Each is a decision, or `{"error": …}`.
+    was: Value,
+    now: Value,
+}
+
+#[derive(Default, Serialize)]
+struct Summary<'a> {
+    plugin: &'a str,
+    replayed: u64,
+    differing: u64,
+    /// Those of the differing calls that got no decision.
+    failed: u64,
+}
+
 impl Replay {
     /// Each snapshot is replayed with the memory that it had then, not with what the candidate would have left.
     pub fn run(self, context: &Context) -> Result<ExitCode> {
         let plugin = self.tunables.give(context.load(&context.sandbox()?, &self.wasm)?)?;
         let (out, store) = (context.out, self.store.read()?);
-        let filter = Filter {
-            policy: plugin.policy().name,
-            subject: self.subject.as_deref().unwrap_or_default(),
-            ..Filter::default()
-        };
-        let (mut replayed, mut differing, mut failed) = (0_u64, 0_u64, 0_u64);
+        let subject = self.subject.as_deref().unwrap_or_default();
+        let filter = Filter { policy: plugin.policy().name, subject, ..Filter::default() };
+
+        let mut summary = Summary { plugin: plugin.digest(), ..Summary::default() };
         for entry in store.journal(filter, Order::From(0))?.filter(log::is_readable) {
             let entry = entry?;
             if !entry.kind.is_call() || entry.snapshot.is_empty() {
                 continue;
             }
-            replayed += 1;
-            let (fields, now) = match plugin.at(instant(entry.at)).decide(&Document::json(&*entry.snapshot)) {
-                Ok(answer) => match answer.differences(&entry.answer) {
-                    fields if fields.is_empty() => continue,
-                    fields => (fields, decision(&answer.json)),
-                },
-                Err(failure) => {
-                    failed += 1;
-                    (Vec::new(), json!({"error": failure}))
-                }
-            };
-            differing += 1;
-            let was =
-                entry.detail.get("error").map_or_else(|| decision(&entry.answer), |error| json!({"error": error}));
-            let data = json!({"id": entry.id, "subject": entry.subject, "fields": fields, "was": was, "now": now});
-            if out.json || differing <= SHOWN_ON_A_TERMINAL {
-                out.either(&data, || {
-                    let mut lines = vec![out.paint(Style::Strong, format!("entry {} {}", entry.id, entry.subject))];
-                    for field in fields.iter().map(String::as_str).chain(["error"]) {
-                        let sides = [(Style::Bad, '-', was.get(field)), (Style::Good, '+', now.get(field))];
-                        let given = sides.into_iter().filter_map(|(style, sign, value)| Some((style, sign, value?)));
-                        lines.extend(given.map(|(style, sign, value)| {
-                            out.paint(style, format!("  {sign} {field}: {}", brief(value)))
-                        }));
-                    }
-                    lines.join("\n")
-                })?;
+            summary.replayed += 1;
+            let Some(difference) = Difference::find(&plugin, &entry) else { continue };
+            summary.differing += 1;
+            if difference.now.get("error").is_some() {
+                summary.failed += 1;
+            }
+            if out.json || summary.differing <= SHOWN_ON_A_TERMINAL {
+                out.either(&difference, || difference.to_text(out))?;
             }
         }
+
+        let Summary { replayed, differing, failed, .. } = summary;
         if replayed == 0 {
             note("warning: the journal has no snapshot to replay; check --store and --subject");
         }
-        let summary =
-            json!({"plugin": plugin.digest(), "replayed": replayed, "differing": differing, "failed": failed});
         out.either(&summary, || {
             plain(format!("{replayed} replayed, {differing} would differ, {failed} of them with no decision"))
         })?;
-        Ok(verdict(differing == 0))
+        Ok(check_exit_code(differing == 0))
     }
 }
 
-fn decision(answer: &[u8]) -> Value {
-    serde_json::from_slice::<Value>(answer)
-        .ok()
-        .and_then(|mut it| it.get_mut("decision").map(Value::take))
-        .unwrap_or_default()
+impl<'a> Difference<'a> {
+    /// None if the plugin decides as the entry says.
+    fn find(plugin: &AnyPlugin, entry: &'a Entry) -> Option<Self> {
+        let mut fields = Vec::new();
+        let now = match plugin.at(instant(entry.at)).decide(&Document::json(&*entry.snapshot)) {
+            Ok(answer) => {
+                fields = answer.differences(&entry.answer);
+                if fields.is_empty() {
+                    return None;
+                }
+                decision_in(&answer.json)
+            }
+            Err(failure) => json!({"error": failure}),
+        };
+        let was = match entry.detail.get("error") {
+            Some(error) => json!({"error": error}),
+            None => decision_in(&entry.answer),
+        };
+        Some(Self { id: entry.id, subject: &entry.subject, fields, was, now })
+    }
+
+    fn to_text(&self, out: Output) -> String {
+        let mut lines = vec![out.paint(Style::Strong, format!("entry {} {}", self.id, self.subject))];
+        for field in self.fields.iter().map(String::as_str).chain(["error"]) {
+            if let Some(value) = self.was.get(field) {
+                lines.push(out.paint(Style::Bad, format!("  - {field}: {}", brief(value))));
+            }
+            if let Some(value) = self.now.get(field) {
+                lines.push(out.paint(Style::Good, format!("  + {field}: {}", brief(value))));
+            }
+        }
+        lines.join("\n")
+    }
+}
+
+/// Null if the JSON holds none.
+fn decision_in(answer: &[u8]) -> Value {
+    let mut answer: Value = serde_json::from_slice(answer).unwrap_or_default();
+    answer.get_mut("decision").map(Value::take).unwrap_or_default()
 }

@@ -1,3 +1,5 @@
+//! `schema`: prints a JSON Schema, or the OpenAPI document.
+
 use super::options::Context;
 use anyhow::{Context as _, Result};
 use serde_json::{Value, json};

@@ -1,6 +1,8 @@
+//! `serve`: runs the server.
+
 use super::numbers;
 use super::options::{Context, StoreOption};
-use crate::files::CaseFiles;
+use crate::case_files::CaseFiles;
 use crate::logging;
 use anyhow::{Result, ensure};
 use bytesize::ByteSize;

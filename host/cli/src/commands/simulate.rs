@@ -1,6 +1,8 @@
+//! `simulate`: plays one scenario, and prints its timeline.
+
 use super::options::{Context, Tunables};
 use crate::files;
-use crate::output::verdict;
+use crate::output::check_exit_code;
 use anyhow::{Result, ensure};
 use rollgate::json::{Failure, Kind};
 use rollgate_model::{Scenario, ScenarioError, Timeline, Worlds};
@@ -48,7 +50,7 @@ impl Simulate {
             data["passed"] = timeline.passed().into();
             context.out.either(&data, || format!("{}{timeline}", if index == 0 { "" } else { "\n" }))?;
         }
-        Ok(verdict(timelines.iter().all(Timeline::passed)))
+        Ok(check_exit_code(timelines.iter().all(Timeline::passed)))
     }
 }
 

@@ -4,6 +4,7 @@ use super::options::{Context, StoreOption};
 use crate::output::{Output, Style, plain};
 use anyhow::Result;
 use bytesize::ByteSize;
+use rollgate::contract::ContractInfo;
 use rollgate_server::service::status::{self, PolicyStatus};
 use rollgate_server::store::{EntryKind, ServerSettings, Version};
 use std::process::ExitCode;
@@ -34,7 +35,19 @@ pub fn limits(servers: &ServerSettings) -> String {
     )
 }
 
-fn describe(Version { digest, tunables, source, admitted_at, allowed_stalls }: &Version) -> String {
+/// Which contract a plugin speaks, and what follows from that, a line each.
+pub fn contract_lines(contract: &ContractInfo) -> Vec<String> {
+    let mut lines = vec![format!("it speaks {}", contract.interface)];
+    if !contract.not_honoured.is_empty() {
+        lines.push(format!("it cannot honour {}: they have no effect under it", contract.not_honoured.join(", ")));
+    }
+    if !contract.enforced_by_host.is_empty() {
+        lines.push(format!("the host holds it to {}, which it cannot see", contract.enforced_by_host.join(", ")));
+    }
+    lines
+}
+
+fn describe(Version { digest, tunables, source, admitted_at, allowed_stalls, .. }: &Version) -> String {
     let settings = tunables.iter().map(|tunable| format!("  {}={}", tunable.name, tunable.value));
     let stalls = allowed_stalls.iter().map(|property| format!("  (may stall: breaks {property})"));
     let remarks: String = settings.chain(stalls).collect();
@@ -50,6 +63,9 @@ fn policy_lines(out: Output, policy: &PolicyStatus) -> Vec<String> {
         (None, Some(digest)) => row("active", format!("{digest:.19}  built in")),
         (None, None) => row("active", out.paint(Style::Bad, "none")),
     }
+    for line in policy.contract.iter().flat_map(contract_lines) {
+        row("", line);
+    }
     let last_change = policy.last_change.as_ref();
     let is_alarming = last_change.is_some_and(|change| change.kind == EntryKind::AutoRollback.name());
     row("why", if is_alarming { out.paint(Style::Bad, &policy.why_active) } else { plain(&policy.why_active) });
@@ -58,6 +74,9 @@ fn policy_lines(out: Output, policy: &PolicyStatus) -> Vec<String> {
     }
     if let Some(shadow) = &policy.shadow {
         row("shadow", describe(shadow));
+    }
+    for line in policy.shadow_contract.iter().flat_map(contract_lines) {
+        row("", line);
     }
     if let Some(failure) = &policy.shadow_failure {
         row("", out.paint(Style::Bad, format!("it failed on a live snapshot: {failure}")));

@@ -1,7 +1,8 @@
 //! `swap`: puts a plugin through the gate, and makes it active or the shadow.
 
 use super::options::{Context, StoreOption, Tunables};
-use crate::files::CaseFiles;
+use super::status;
+use crate::case_files::CaseFiles;
 use crate::output::{self, Output, Style, plain};
 use anyhow::{Result, ensure};
 use rollgate::Sandbox;
@@ -66,7 +67,7 @@ impl Swap {
             Ok(plugin) => self.tunables.give(plugin)?,
             Err(fault) => return refuse(out, &fault.to_string(), servers.as_ref()),
         };
-        let policy = plugin.policy();
+        let (policy, contract) = (plugin.policy(), plugin.contract());
         let candidate = Candidate {
             plugin,
             wasm: &wasm,
@@ -90,7 +91,7 @@ impl Swap {
         let Passed { version, report, verification, .. } = &*passed;
         let mut data = json!({
             "admitted": true, "changed": changed, "policy": policy.name, "plugin": digest, "shadow": self.shadow,
-            "message": message, "allowed_stalls": version.allowed_stalls,
+            "message": message, "contract": contract, "allowed_stalls": version.allowed_stalls,
             "snapshots": report.snapshots, "cases": report.cases, "differences": report.differences,
             "not_compared": report.not_compared, "not_tried": report.not_tried, "servers": servers,
             "verify": verification.model_check().map(|check| json!({
@@ -101,9 +102,11 @@ impl Swap {
             data["no_world"] = json!(no_world);
         }
         out.either(&data, || {
+            let mut details = status::contract_lines(&contract);
+            details.extend(findings(&passed));
+            details.extend(limits_note(servers.as_ref()));
             let mut lines = vec![format!("{}  {} {digest}", out.paint(Style::Good, "admitted"), policy.name)];
-            lines
-                .extend(findings(&passed).iter().chain(&limits_note(servers.as_ref())).map(|line| format!("  {line}")));
+            lines.extend(details.iter().map(|line| format!("  {line}")));
             lines.push(plain(&message));
             lines.join("\n")
         })?;
@@ -129,7 +132,7 @@ fn sandbox_like(context: &Context, servers: Option<&ServerSettings>) -> Result<S
 }
 
 fn limits_note(servers: Option<&ServerSettings>) -> Option<String> {
-    servers.map(|servers| format!("judged by the servers' limits: {}", super::status::limits(servers)))
+    servers.map(|servers| format!("judged by the servers' limits: {}", status::limits(servers)))
 }
 
 /// What the gate found, a line each.
@@ -165,5 +168,5 @@ fn refuse(out: Output, refusal: &str, servers: Option<&ServerSettings>) -> Resul
         let lines: Vec<_> = refusal.lines().map(plain).chain(limits_note(servers)).collect();
         format!("{}  {}\nNothing was changed.", out.paint(Style::Bad, "refused"), lines.join("\n  "))
     })?;
-    Ok(output::verdict(false))
+    Ok(output::check_exit_code(false))
 }

@@ -1,8 +1,8 @@
 //! `rollgate test`: runs case files through real plugins.
 
 use super::options::{Context, Tunables};
-use crate::files::CaseFiles;
-use crate::output::{Output, Style, USAGE, plain, verdict};
+use crate::case_files::CaseFiles;
+use crate::output::{Output, Style, USAGE, check_exit_code, plain};
 use anyhow::{Result, ensure};
 use rollgate::cases::{Case, Finding};
 use rollgate::input::InputError;
@@ -74,7 +74,7 @@ impl Test {
         let of_which = if self.plugin.is_some() { " of this plugin's policy" } else { "" };
         ensure!(tally.passed + tally.failed > 0, "found no case{of_which}");
         out.text(format!("{} passed, {} failed", tally.passed, tally.failed))?;
-        Ok(if tally.any_malformed { ExitCode::from(USAGE) } else { verdict(tally.failed == 0) })
+        Ok(if tally.any_malformed { ExitCode::from(USAGE) } else { check_exit_code(tally.failed == 0) })
     }
 }
 

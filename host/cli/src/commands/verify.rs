@@ -1,6 +1,8 @@
+//! `verify`: runs the model checker on a plugin.
+
 use super::options::{Context, Tunables};
 use crate::files;
-use crate::output::{USAGE, note, verdict};
+use crate::output::{USAGE, check_exit_code, note};
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -67,7 +69,7 @@ impl Verify {
             (Some(path), None) => note(format!("there is no finding, so {} was not written", path.display())),
             (None, _) => {}
         }
-        Ok(verdict(report.passed()))
+        Ok(check_exit_code(report.passed()))
     }
 }
 

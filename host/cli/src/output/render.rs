@@ -7,6 +7,7 @@ use std::io;
 
 /// Longer lists end in a count.
 const SHOWN: usize = 8;
+const EFFECTS_SHOWN: usize = 32;
 
 impl Output {
     /// One answer, under a label such as its revision.
@@ -15,14 +16,14 @@ impl Output {
             return self.json_line(json);
         }
         let answer: Value = serde_json::from_slice(json)?;
-        match answer["compartments"].as_object() {
-            Some(compartments) => {
-                compartments.iter().try_for_each(|(name, it)| self.decided(&format!("{label} [{name}]"), it))
-            }
-            None => self.decided(label, &answer),
+        let Some(compartments) = answer["compartments"].as_object() else { return self.decided(label, &answer) };
+        for (name, compartment) in compartments {
+            self.decided(&format!("{label} [{name}]"), compartment)?;
         }
+        Ok(())
     }
 
+    /// A failure on the snapshot that begins at `line` of the input.
     pub fn failure(&self, label: &str, line: u64, failure: &Failure) -> io::Result<()> {
         self.either(&json!({"error": failure}), || {
             format!(
@@ -51,28 +52,26 @@ impl Output {
             row("corrected", brief(&correction["message"]))?;
         }
         let effects = answer["effects"].as_array().map_or(&[][..], Vec::as_slice);
-        for (effect, number) in effects.iter().take(4 * SHOWN).zip(1..) {
+        for (effect, number) in effects.iter().take(EFFECTS_SHOWN).zip(1..) {
             let kind = self.paint(Style::Good, brief(&effect["kind"]));
-            row(
-                &format!("effect {number}"),
-                format!("{kind} {}", pairs(fields(effect).filter(|(name, _)| !matches!(*name, "kind" | "branch")))),
-            )?;
+            let arguments = pairs(fields(effect).filter(|(name, _)| !matches!(*name, "kind" | "branch")));
+            row(&format!("effect {number}"), format!("{kind} {arguments}"))?;
         }
-        if effects.len() > 4 * SHOWN {
-            row("", format!("and {} more effects", effects.len() - 4 * SHOWN))
-        } else {
-            Ok(())
+        if effects.len() > EFFECTS_SHOWN {
+            row("", format!("and {} more effects", effects.len() - EFFECTS_SHOWN))?;
         }
+        Ok(())
     }
 }
 
-/// Those that say something: not null, false, zero or empty. An outcome's `passed` always does.
+/// An object's fields that say something: not null, false, zero or empty. An outcome's `passed` always does.
 fn fields(object: &Value) -> impl Iterator<Item = (&str, &Value)> {
     let says_nothing = |value: &Value| [json!(null), json!(false), json!(0), json!([]), json!("")].contains(value);
     let all = object.as_object().into_iter().flatten().map(|(name, value)| (name.as_str(), value));
     all.filter(move |(name, value)| *name == "passed" || !says_nothing(value))
 }
 
+/// `name=value` for each field.
 fn pairs<'a>(fields: impl Iterator<Item = (&'a str, &'a Value)>) -> String {
     let pair = |(name, value): (&str, &Value)| match value {
         Value::Object(_) => format!("{name}=({})", brief(value)),

@@ -2,6 +2,7 @@
 
 mod abandoned;
 mod apply;
+mod contracts;
 mod eval;
 mod folder;
 mod harness;

@@ -97,3 +97,25 @@ fn two_policies_that_spin_do_not_hold_up_the_third() {
         assert_eq!(server.post(&format!("/v1/{route}"), stream.lines().next().unwrap()).status, 200);
     }
 }
+
+#[test]
+#[ignore = "needs target/plugins; run ./dev test"]
+fn a_file_that_would_crash_the_compiler_is_refused_and_the_folder_goes_on() {
+    let desk = Desk::new();
+    let loops = "(loop (br_if 0 (local.get 0)))".repeat(48_000);
+    let heavy = wat::parse_str(format!("(component (core module (func (param i32) {loops})))")).unwrap();
+    let composed = wat::parse_file(project("fixtures/inputs/composed.wat")).unwrap();
+    for (name, wasm) in [("composed", &composed), ("heavy", &heavy)] {
+        desk.write(&format!("plugins/{name}.wasm"), wasm);
+        desk.run(&format!("rollgate swap plugins/{name}.wasm")).says(1, "would not load");
+        desk.run(&format!("rollgate replay plugins/{name}.wasm")).says(3, "would not load");
+    }
+
+    let server = desk.serve("--plugins plugins");
+    desk.write("plugins/later.wasm", composed);
+    server.await_active(&desk.variant("saboteur", 1, "plugins/sound.wasm"));
+    let refused = server.get("/v1/status").json(200)["refused_files"].as_array().unwrap().clone();
+    assert_eq!(column(&refused, "/name"), "composed.wasm heavy.wasm later.wasm");
+    assert!(refused[1]["refusal"].as_str().unwrap().contains("too complex to compile"));
+    assert!(!server.log().contains("panicked") && server.peak_kib() < 300 << 10, "{}", server.log());
+}

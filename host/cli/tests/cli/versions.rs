@@ -195,18 +195,3 @@ fn an_automatic_rollback_in_a_store_of_format_1_still_protects_the_predecessor()
     desk.sqlite().execute(edit, []).unwrap();
     desk.run("rollgate rollback supersession").says(5, "was rolled back already");
 }
-
-#[test]
-#[ignore = "needs target/plugins; run ./dev test"]
-fn neither_the_shadow_nor_the_gate_sees_a_call_that_the_host_held() {
-    let desk = Desk::new();
-    let tried = || desk.run("rollgate swap $P/canary-ramp.wasm --shadow").json(0)["snapshots"].as_u64().unwrap();
-    let (of_cases, server) = (tried(), desk.serve(""));
-    // The empty list is held. The shadow starts one node where the built-in starts all, and sees calls in order.
-    for (subject, nodes) in [("s", 5), ("s", 0), ("last", 6)] {
-        assert_eq!(server.post(&format!("/v1/apply/rebaseline/{subject}"), fleet(nodes)).status, 200);
-    }
-    let disagreements = || column(&desk.run("rollgate log --kind disagreement").lines(0), "/subject");
-    eventually("the shadow has caught up", || disagreements().ends_with("last"));
-    assert_eq!((disagreements().as_str(), tried()), ("s last", of_cases + 2));
-}

@@ -66,6 +66,11 @@ impl AnyPolicy {
         self.typed.load(Compiled::new(sandbox, wasm)?)
     }
 
+    /// The versions of its contract that a plugin may speak, newest first.
+    pub fn contracts(&self) -> Vec<ContractInfo> {
+        self.typed.contracts()
+    }
+
     /// The name and the meaning of each of [`Policy::SIGNALS`].
     pub fn signals(&self) -> Vec<(&'static str, &'static str)> {
         self.typed.signals()
@@ -242,7 +247,7 @@ impl fmt::Debug for AnyPlugin {
 }
 
 pub(super) trait TypedPolicy: Send + Sync {
-    fn interfaces(&self) -> Vec<&'static str>;
+    fn contracts(&self) -> Vec<ContractInfo>;
     fn load(&self, compiled: Compiled) -> Result<AnyPlugin, Fault>;
     fn signals(&self) -> Vec<(&'static str, &'static str)>;
     fn reset(&self, memory: &[u8], compartment: Option<&str>) -> Result<Vec<u8>, Failure>;
@@ -253,8 +258,8 @@ pub(super) trait TypedPolicy: Send + Sync {
 }
 
 impl<P: Policy> TypedPolicy for PhantomData<P> {
-    fn interfaces(&self) -> Vec<&'static str> {
-        P::contracts().iter().map(|contract| contract.info().interface).collect()
+    fn contracts(&self) -> Vec<ContractInfo> {
+        P::contracts().iter().map(|contract| contract.info()).collect()
     }
 
     fn load(&self, compiled: Compiled) -> Result<AnyPlugin, Fault> {

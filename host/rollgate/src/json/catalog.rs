@@ -40,11 +40,13 @@ impl Catalog {
     /// Unless the bytes are a plugin of exactly one of these policies, within the sandbox's limits.
     pub fn load(&self, sandbox: &Sandbox, wasm: &[u8]) -> Result<AnyPlugin, Fault> {
         let compiled = Compiled::new(sandbox, wasm)?;
-        let is_exported = |policy: &&AnyPolicy| policy.typed.interfaces().iter().any(|name| compiled.exports(name));
+        let is_exported =
+            |policy: &&AnyPolicy| policy.contracts().iter().any(|contract| compiled.exports(contract.interface));
         match self.0.iter().filter(is_exported).collect::<Vec<_>>()[..] {
             [policy] => policy.typed.load(compiled),
             [] => {
-                let interfaces: Vec<_> = self.0.iter().flat_map(|policy| policy.typed.interfaces()).collect();
+                let interfaces: Vec<_> =
+                    self.0.iter().flat_map(AnyPolicy::contracts).map(|contract| contract.interface).collect();
                 Err(compiled.wrong_exports(&interfaces))
             }
             _ => Err(Fault::of_load("it exports more than one policy")),

@@ -73,6 +73,7 @@ pub fn examine<'a>(host: &Host, candidate: Candidate<'a>) -> Result<Admission<'a
     let version = Version {
         digest: Digest::of(wasm),
         tunables: plugin.tunables().into(),
+        interface: Some(plugin.contract().interface.into()),
         source,
         admitted_at: timestamp(now()),
         allowed_stalls: verification.model_check().map(ModelCheck::broken_properties).unwrap_or_default(),

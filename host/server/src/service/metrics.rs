@@ -59,7 +59,10 @@ impl Metrics {
         let buckets: fn() -> Histogram = || Histogram::new(exponential_buckets(25e-6, 4.0, 10));
         let latency = Family::new_with_constructor(buckets);
         r.register("call_duration_seconds", "From a body's arrival to its answer", latency.clone());
-        let signals = catalog.policies().iter().flat_map(|it| it.signals().into_iter().map(|signal| (it.name, signal)));
+        let signals = catalog
+            .policies()
+            .iter()
+            .flat_map(|policy| policy.signals().into_iter().map(|signal| (policy.name, signal)));
         let metrics = Self {
             signals: signals.map(|(policy, (name, help))| ((policy, name), register(r, name, help))).collect(),
             decisions: register(r, "decisions", "Guarded decisions, by reason"),

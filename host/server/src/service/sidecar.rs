@@ -112,7 +112,7 @@ impl Sidecar {
 
     fn start_threads(self: &Arc<Self>, watcher: Option<Watcher>) -> io::Result<()> {
         let mut was_ready = false;
-        self.every(POLL, "follower", move |sidecar| {
+        self.every(POLL, "store", move |sidecar| {
             sidecar.poll_store();
             let readiness = sidecar.check_ready();
             match &readiness {
@@ -123,7 +123,7 @@ impl Sidecar {
             was_ready = readiness.is_ok();
         })?;
         self.every(POLL, "settings", Self::keep_settings_recorded)?;
-        // A failure makes the store count as down, which the follower reports.
+        // A failure makes the store count as down, which `poll_store` reports.
         self.every(POLL, "upkeep", |sidecar| drop(sidecar.host.store.maintain()))?;
         self.every(LINGER, "recorder", Self::flush)?;
         for served in &self.policies {
@@ -184,7 +184,7 @@ impl Sidecar {
     fn keep_settings_recorded(&self) {
         let has_stopped = lock(&self.has_stopped);
         if !*has_stopped {
-            // The next poll tries again, and the follower reports a store that is down.
+            // The next poll tries again, and `poll_store` reports a store that is down.
             let _ = self.host.store.server_still_runs(&self.settings);
         }
     }

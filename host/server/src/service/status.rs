@@ -1,9 +1,10 @@
 //! What `status` and `/v1/status` say.
 
-use super::served::ServedPolicy;
+use super::served::{Decider, ServedPolicy};
 use super::sidecar::Sidecar;
 use super::{Host, sentences};
 use crate::store::{RecordedChange, RefusedFile, ServerSettings, Store, StoreError, StoredVersions, Version};
+use rollgate::contract::ContractInfo;
 use rollgate::json::{AnyPolicy, Catalog};
 use rollgate::swap::Digest;
 use schemars::JsonSchema;
@@ -40,6 +41,8 @@ pub struct PolicyStatus {
     pub active: Option<String>,
     /// Why that plugin decides, or why none does.
     pub why_active: String,
+    /// The contract that the deciding plugin speaks, and what it therefore cannot honour.
+    pub contract: Option<ContractInfo>,
     /// Whether a server keeps the built-in plugin from deciding.
     pub required: bool,
     /// How the store's active plugin was admitted. Null for the built-in one.
@@ -48,6 +51,8 @@ pub struct PolicyStatus {
     pub strikes: Option<u32>,
     /// The version that watches live snapshots.
     pub shadow: Option<Version>,
+    /// The contract that the shadow speaks.
+    pub shadow_contract: Option<ContractInfo>,
     /// The shadow's first failure on a live snapshot.
     pub shadow_failure: Option<String>,
     /// What successive rollbacks return to, before the built-in plugin.
@@ -59,6 +64,16 @@ pub struct PolicyStatus {
     /// Why this server cannot run the store's active plugin.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub load_error: Option<String>,
+}
+
+/// Of a version, or of the built-in plugin for `None`, without compiling it. None if this build lacks that contract.
+fn contract_of(policy: AnyPolicy, version: Option<&Version>) -> Option<ContractInfo> {
+    let mut newest_first = policy.contracts().into_iter();
+    let Some(version) = version else { return newest_first.next() };
+    match &version.interface {
+        Some(interface) => newest_first.find(|contract| contract.interface == interface),
+        None => newest_first.last(),
+    }
 }
 
 impl PolicyStatus {
@@ -75,12 +90,14 @@ impl PolicyStatus {
         };
         Self {
             policy: policy.name,
+            contract: active.as_ref().and_then(|_| contract_of(policy, versions.active())),
             active,
             why_active,
             required,
             version: versions.active().cloned(),
             strikes: versions.strikes(SystemTime::now()),
             shadow: versions.shadow().cloned(),
+            shadow_contract: versions.shadow().and_then(|shadow| contract_of(policy, Some(shadow))),
             shadow_failure: stored.shadow_failure.clone(),
             history: versions.history().cloned().collect(),
             rolled_back: versions.rolled_back().cloned().collect(),
@@ -93,6 +110,11 @@ impl PolicyStatus {
         let state = served.state();
         let mut status = Self::of_store(served.policy, &state.stored, served.required);
         status.active = state.digest(host, served.policy).map(String::from);
+        match &state.decider {
+            Decider::Plugin(plugin) => status.contract = Some(plugin.contract()),
+            Decider::Starting | Decider::Missing(_) => status.contract = None,
+            Decider::UnusedBuiltin => {}
+        }
         status.load_error = state.load_error.clone().or_else(|| state.trial_error.clone());
         if state.is_starting() {
             status.why_active = "the server is starting".into();

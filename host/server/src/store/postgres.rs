@@ -2,16 +2,17 @@
 
 mod certificates;
 mod connect;
+mod errors;
 mod options;
 mod session;
 mod syntax;
 mod tls;
 
+use super::Result;
 use super::sql::{Engine, Sql};
-use super::{Result, StoreError};
 use connect::Connector;
+use errors::refusal;
 use session::{STATEMENT_TIMEOUT, Session};
-use std::error::Error;
 use std::time::Duration;
 
 /// A replica that freezes in a transaction must not hold its locks against the others.
@@ -40,18 +41,6 @@ impl Postgres {
     /// Reads a URL or `name=value` pairs, and the `PG` variables. It does not connect yet.
     pub fn new(address: &str) -> Result<Self> {
         Connector::new(address).map(Self)
-    }
-}
-
-fn refusal(why: impl Into<String>) -> StoreError {
-    StoreError::Address(why.into())
-}
-
-/// The client crate's own text names only the step that failed.
-fn describe(error: &tokio_postgres::Error) -> String {
-    match error.source() {
-        Some(cause) => format!("{error}: {cause}"),
-        None => error.to_string(),
     }
 }
 

@@ -19,6 +19,8 @@ pub struct Version {
     pub digest: Digest,
     /// From `--set`.
     pub tunables: Vec<Tunable>,
+    /// The interface that it exports. Null if it was admitted when the policy had only its first contract.
+    pub interface: Option<String>,
     /// The name of the file that it came from.
     pub source: String,
     /// In RFC 3339.

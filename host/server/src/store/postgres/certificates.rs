@@ -140,7 +140,8 @@ fn verify_private_name(chain: &Chain, trusted: &[CertificateDer<'static>], host:
         )
     });
     let mut authorities = chain.intermediates.iter().chain(trusted);
-    if has_alternative || authorities.any(|authority| parse(authority).map_or(true, |it| constrains_names(&it))) {
+    if has_alternative || authorities.any(|authority| parse(authority).map_or(true, |parsed| constrains_names(&parsed)))
+    {
         return Err(mismatch);
     }
     let (common_name, host) = (common_name(&server), host.to_str());

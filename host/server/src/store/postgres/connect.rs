@@ -1,8 +1,8 @@
 //! Reaches the first of the servers that an address names.
 
+use super::errors::{describe, refusal};
 use super::options::Options;
 use super::tls::Tls;
-use super::{describe, refusal};
 use crate::store::{Result, StoreError};
 use std::hash::{BuildHasher, RandomState};
 use std::net::IpAddr;

@@ -1,6 +1,7 @@
 //! libpq's connection options: which of them are supported, and the variables that fill them in.
 
-use super::{refusal, syntax};
+use super::errors::refusal;
+use super::syntax;
 use crate::store::{Result, StoreError};
 use std::collections::HashMap;
 use std::str::FromStr;

@@ -5,7 +5,7 @@
 //! may give each transaction another backend.
 
 use super::connect::{Connected, Connector};
-use super::describe;
+use super::errors::describe;
 use crate::store::sql::{Cell, Param, Row, Sql, signed};
 use crate::store::{Result, StoreError};
 use std::time::Duration;

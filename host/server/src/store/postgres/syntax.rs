@@ -1,7 +1,7 @@
 //! The two ways to write a connection: a `postgres://` URL, and `name=value` pairs.
 //! No error repeats any of the text, which may hold a password.
 
-use super::refusal;
+use super::errors::refusal;
 use crate::store::{Result, StoreError};
 use percent_encoding::percent_decode_str;
 use std::iter::Peekable;

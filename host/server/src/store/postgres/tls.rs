@@ -1,8 +1,8 @@
 //! What the `ssl` options ask for. The client crate knows only whether to encrypt.
 
 use super::certificates::{Check, Verifier};
+use super::errors::refusal;
 use super::options::{Options, choose};
-use super::refusal;
 use crate::store::Result;
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;

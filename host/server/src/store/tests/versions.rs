@@ -24,7 +24,14 @@ fn run(store: &Store, command: Command<Version>, attachments: Attachments) {
 fn swap(store: &Store, wasm: u8) {
     let digest = Digest::of(&[wasm]);
     let (source, admitted_at) = ("s".into(), "t".into());
-    let version = Version { digest: digest.clone(), tunables: vec![], source, admitted_at, allowed_stalls: vec![] };
+    let version = Version {
+        digest: digest.clone(),
+        tunables: vec![],
+        interface: None,
+        source,
+        admitted_at,
+        allowed_stalls: vec![],
+    };
     let attachments = Attachments { wasm: Some(&[wasm]), from_folder: Some(&digest), entry: None };
     run(store, Command::Swap { version, from: None }, attachments);
 }

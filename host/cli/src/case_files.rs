@@ -1,6 +1,6 @@
 //! Gathers cases from files and folders.
 
-use super::documents;
+use crate::files::documents;
 use crate::output::note;
 use anyhow::{Context, Result, ensure};
 use rollgate::cases::Case;
