@@ -198,6 +198,26 @@ pub enum SubjectState {
     Stopped,
 }
 
+impl SubjectState {
+    /// Every state.
+    pub const ALL: &[Self] = &[Self::Working, Self::Settled, Self::Stopped, Self::Stuck];
+
+    /// As in JSON.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Settled => "settled",
+            Self::Working => "working",
+            Self::Stuck => "stuck",
+            Self::Stopped => "stopped",
+        }
+    }
+
+    /// The state that has this [`name`](Self::name).
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|state| state.name() == name)
+    }
+}
+
 /// What an operator needs for its status and its loop. The host derives it, so no plugin can misreport it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]

@@ -41,7 +41,7 @@ pub use listing::{Selection, Summary};
 pub use open::Missing;
 pub use sample::GateSnapshots;
 pub use servers::ServerSettings;
-pub use subjects::{Standing, State, Subject};
+pub use subjects::{Standing, Subject};
 pub(crate) use versions::{Attachments, fingerprint};
 pub use versions::{RecordedChange, StoredVersions, Version};
 

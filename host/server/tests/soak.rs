@@ -5,11 +5,12 @@
 
 use rollgate::input::Document;
 use rollgate::json::Catalog;
+use rollgate::policy::SubjectState;
 use rollgate::{Limits, Sandbox};
 use rollgate_server::service::Host;
 use rollgate_server::service::sidecar::{Options, Sidecar};
 use rollgate_server::service::subjects::Request;
-use rollgate_server::store::{self, Filter, Key, Missing, Order, Selection, State, Store};
+use rollgate_server::store::{self, Filter, Key, Missing, Order, Selection, Store};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -143,7 +144,8 @@ fn the_store_and_the_memory_level_off() {
     let (middle, last) = (readings[readings.len() / 2], readings[readings.len() - 1]);
     assert!(last.database_bytes <= middle.database_bytes * 11 / 10, "the store goes on growing");
     assert!(last.resident_bytes <= middle.resident_bytes * 12 / 10, "the memory goes on growing");
-    let stopped = reader.summaries(Selection { state: Some(State::Stopped), ..Selection::default() }, 10).unwrap();
+    let stopped =
+        reader.summaries(Selection { state: Some(SubjectState::Stopped), ..Selection::default() }, 10).unwrap();
     assert_eq!(stopped.iter().map(|subject| &subject.name).collect::<Vec<_>>(), ["rollout-0"]);
     let mut history = reader.journal(Filter { subject: "rollout-0", ..Filter::default() }, Order::From(0)).unwrap();
     assert!(history.any(|entry| String::from_utf8_lossy(&entry.unwrap().answer).contains("failure_threshold_reached")));

@@ -5,9 +5,10 @@ use crate::output::{Output, Style, plain};
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use rollgate::json::Failure;
+use rollgate::policy::SubjectState;
 use rollgate_server::service::lifecycle::{self, Edited, Listed, Target};
 use rollgate_server::service::precondition::Precondition;
-use rollgate_server::store::{Missing, Selection, State, Store};
+use rollgate_server::store::{Missing, Selection, Store};
 use std::process::ExitCode;
 
 /// Subjects read from the store at a time.
@@ -19,14 +20,14 @@ pub struct Subjects {
     policy: Option<String>,
     /// Only subjects in this state
     #[arg(long, value_parser = states())]
-    state: Option<State>,
+    state: Option<SubjectState>,
     #[command(flatten)]
     store: StoreOption,
 }
 
-fn states() -> impl TypedValueParser<Value = State> {
-    PossibleValuesParser::new(State::ALL.iter().map(|state| state.name()))
-        .try_map(|name| State::named(&name).ok_or("there is no such state"))
+fn states() -> impl TypedValueParser<Value = SubjectState> {
+    PossibleValuesParser::new(SubjectState::ALL.iter().map(|state| state.name()))
+        .try_map(|name| SubjectState::named(&name).ok_or("there is no such state"))
 }
 
 impl Subjects {
@@ -58,7 +59,7 @@ fn columns([policy, subject, revision, state, since, reason]: [&str; 6]) -> Stri
 fn row(out: Output, Listed { policy, subject, position }: &Listed) -> String {
     let (revision, since) = (position.revision.to_string(), position.since.replace('T', " "));
     let text = columns([policy, &plain(subject), &revision, position.state.name(), &since, &position.reason]);
-    if position.state >= State::Stuck { out.paint(Style::Bad, text) } else { plain(text) }
+    if position.state >= SubjectState::Stuck { out.paint(Style::Bad, text) } else { plain(text) }
 }
 
 /// The arguments of `reset` and of `forget`.

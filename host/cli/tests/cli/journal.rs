@@ -109,3 +109,39 @@ fn an_entry_that_cannot_be_read_is_skipped_with_a_warning() {
     desk.variant("revert-gate", 0, "next.wasm");
     assert_eq!(desk.run("rollgate swap next.wasm").says(0, "entry 3 cannot be read").json(0)["changed"], true);
 }
+
+#[test]
+fn the_passing_of_time_changes_nothing_but_a_new_generation_is_a_reset() {
+    let desk = Desk::new();
+    let tick = |now: u64, generation: u64| {
+        let mut body = rollout(500, 0, &["in_progress"]);
+        (body["now"], body["generation"]) = (json!(1_800_000_000 + now), json!(generation));
+        body
+    };
+    let stream = json!([tick(0, 1), tick(5, 1), tick(10, 1), tick(86_400, 1), tick(86_405, 2), tick(86_410, 3)]);
+    desk.feed("rollgate apply rebaseline --subject s", stream).exits(0);
+    let log = desk.run("rollgate log").lines(0);
+    assert_eq!(column(&log[2..], "/kind"), "apply apply reset apply reset apply");
+    assert_eq!(column(&log[2..4], "/unchanged"), "true true");
+    assert_eq!(column(&log[2..], "/turning_point"), "false false true true true true");
+    assert_eq!(log[5]["snapshot"]["members"][499]["age_seconds"], 86_405);
+}
+
+#[test]
+fn compartments_that_came_and_went_leave_nothing_behind() {
+    let desk = Desk::new();
+    let compartments = |members: &dyn Fn(usize) -> Value| {
+        let mut all: serde_json::Map<_, _> = (0..300)
+            .map(|index| (format!("c{index}"), json!({"members": members(index), "budget": {"count": 1}})))
+            .collect();
+        all.insert("stays".into(), rollout(1, 1, &[]));
+        json!({"compartments": all})
+    };
+    let server = desk.serve("");
+    let one_complete_node = |index| json!([{"name": format!("n{index}"), "status": "complete"}]);
+    for body in [compartments(&one_complete_node), compartments(&|_| json!([]))] {
+        assert_eq!(server.post("/v1/apply/rebaseline/s", body).status, 200);
+    }
+    let memory = server.get("/v1/subjects/rebaseline/s").json(200)["memory"].take();
+    assert_eq!(memory["compartments"].as_object().unwrap().keys().collect::<Vec<_>>(), ["stays"]);
+}

@@ -25,13 +25,29 @@ fn the_manifest_gives_serve_flags_that_it_has() {
     Desk::new().run("rollgate serve --lissen=x --help").exits(2);
 }
 
-/// The file was written by the commands in fixtures/stores/README.md, and must never be made again.
 #[test]
 fn a_store_of_format_1_opens_whole() {
+    opens_whole("format-1.db");
+}
+
+#[test]
+fn a_store_of_format_2_opens_whole() {
+    let desk = opens_whole("format-2.db");
+    // The memory, the last answer and the later snapshots of this subject are deltas.
+    let log = desk.run("rollgate log --subject large").lines(0);
+    assert_eq!(column(&log, "/snapshot/members/0/name"), "node-1 node-20 node-40 node-41");
+    assert_eq!(column(&log, "/snapshot/members/300/age_seconds"), "0 19 39 40");
+    let subject = desk.serve("").get("/v1/subjects/rebaseline/large").json(200);
+    assert_eq!(subject["memory"]["previous"].as_object().unwrap().len(), 360);
+    assert_eq!((&subject["answer"]["revision"], &subject["answer"]["decision"]), (&4.into(), &log[3]["decision"]));
+}
+
+/// The file was written by the commands in fixtures/stores/README.md, and must never be made again.
+fn opens_whole(file: &str) -> Desk {
     let desk = Desk::new();
-    desk.run("cp $F/stores/format-1.db rollgate.db").exits(0);
+    desk.run(&format!("cp $F/stores/{file} rollgate.db")).exits(0);
     let log = desk.run("rollgate log").lines(0);
-    assert_eq!(column(&log, "/kind"), "swap shadow apply apply apply apply");
+    assert_eq!(column(&log[..6], "/kind"), "swap shadow apply apply apply apply");
     assert_eq!(desk.status()["shadow"]["source"], "skip-outranks-revert.wasm");
 
     // The plugin, its setting and the count of ticks all come from the store.
@@ -40,4 +56,5 @@ fn a_store_of_format_1_opens_whole() {
     let rest = desk.run("tail -n +4 $F/streams/rebaseline.jsonl | rollgate apply rebaseline --subject s").lines(0);
     let whole = desk.run("rollgate apply rebaseline $F/streams/rebaseline.jsonl --subject afresh").lines(0);
     assert_eq!(rest, whole[3..]);
+    desk
 }

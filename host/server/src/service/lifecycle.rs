@@ -3,8 +3,9 @@
 use super::precondition::Precondition;
 use super::standing;
 use super::subjects::{check_name, commit};
-use crate::store::{Commit, Entry, EntryKind, Standing, State, Store, StoreError, Subject, Summary, timestamp};
+use crate::store::{Commit, Entry, EntryKind, Standing, Store, StoreError, Subject, Summary, timestamp};
 use rollgate::json::{AnyPolicy, Failure, Kind};
+use rollgate::policy::SubjectState;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::value::RawValue;
@@ -35,7 +36,7 @@ pub struct Position {
     /// Rises by one with each commit.
     pub revision: u64,
     /// Of its worst compartment.
-    pub state: State,
+    pub state: SubjectState,
     /// When it came into that state, in RFC 3339.
     pub since: String,
     /// The reason code of the last decision, or `imported`, `reset` or `forgotten` if an operator has acted since.

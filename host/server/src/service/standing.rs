@@ -1,20 +1,10 @@
 //! Where a subject stands.
 
-use crate::store::{Standing, State};
-use rollgate::json::{Answer, AppliedPart};
+use crate::store::Standing;
+use rollgate::json::AppliedPart;
 use rollgate::policy::SubjectState;
 use serde::Deserialize;
 use std::collections::BTreeMap;
-
-/// Of one compartment. None if the call was held, and so says nothing of it.
-pub fn state_of(answer: &Answer) -> Option<State> {
-    Some(match answer.state? {
-        SubjectState::Settled => State::Settled,
-        SubjectState::Stuck => State::Stuck,
-        SubjectState::Stopped => State::Stopped,
-        _ => State::Working,
-    })
-}
 
 /// Whether any compartment that a memory holds is stopped, named in the last call or not.
 fn remembers_stop(memory: &[u8]) -> bool {
@@ -35,19 +25,21 @@ fn remembers_stop(memory: &[u8]) -> bool {
 }
 
 /// A state that goes on keeps its beginning.
-fn enter(state: State, reason: &str, before: Option<&Standing>, now: u64) -> Standing {
+fn enter(state: SubjectState, reason: &str, before: Option<&Standing>, now: u64) -> Standing {
     let since = before.filter(|before| before.state == state).map_or(now, |before| before.since);
     Standing { state, since, reason: reason.into() }
 }
 
-/// After an `apply`, the subject stands as its worst compartment does.
+/// After an `apply`, the subject stands as its worst compartment does. A call that was held says nothing of it.
 pub fn after_apply(before: Option<&Standing>, parts: &[AppliedPart], memory: &[u8], now: u64) -> Standing {
-    let answers = parts.iter().rev().filter_map(|part| Some((state_of(&part.answer)?, part.answer.reason.as_str())));
+    let answers = parts.iter().rev().filter_map(|part| Some((part.answer.state?, part.answer.reason.as_str())));
     let Some((state, reason)) = answers.max_by_key(|(state, _)| *state) else {
-        return before.cloned().unwrap_or_else(|| enter(State::Working, "", None, now));
+        return before.cloned().unwrap_or_else(|| enter(SubjectState::Working, "", None, now));
     };
     match before {
-        Some(before) if before.state == State::Stopped && state != State::Stopped && remembers_stop(memory) => {
+        Some(before)
+            if before.state == SubjectState::Stopped && state != SubjectState::Stopped && remembers_stop(memory) =>
+        {
             before.clone()
         }
         _ => enter(state, reason, before, now),
@@ -57,8 +49,8 @@ pub fn after_apply(before: Option<&Standing>, parts: &[AppliedPart], memory: &[u
 /// After an operator has changed or imported the memory. The next `apply` knows better.
 pub fn after_edit(before: Option<&Standing>, memory: &[u8], reason: &str, now: u64) -> Standing {
     match before {
-        _ if remembers_stop(memory) => enter(State::Stopped, "stopped", before, now),
-        Some(before) if before.state == State::Settled => before.clone(),
-        _ => enter(State::Working, reason, before, now),
+        _ if remembers_stop(memory) => enter(SubjectState::Stopped, "stopped", before, now),
+        Some(before) if before.state == SubjectState::Settled => before.clone(),
+        _ => enter(SubjectState::Working, reason, before, now),
     }
 }

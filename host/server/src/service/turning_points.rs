@@ -3,7 +3,6 @@
 //! Snapshots and answers differ from tick to tick even when nothing happens, since they carry the time. So each call
 //! leaves a *mark* of what it came to, for each compartment, and the next call is compared with that.
 
-use super::standing::state_of;
 use rollgate::json::{AnyPlugin, AppliedPart};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -73,7 +72,7 @@ pub fn compare(plugin: &AnyPlugin, parts: &[AppliedPart], marks_before: &[u8]) -
             situation: digest(&(
                 plugin.digest(),
                 plugin.tunables(),
-                state_of(answer),
+                answer.state,
                 &answer.reason,
                 &answer.signals,
                 &answer.corrections,

@@ -4,8 +4,9 @@ use super::entry::{Entry, EntryKind};
 use super::journal;
 use super::sql::Param::{Number, Text};
 use super::sql::Row;
-use super::subjects::{Standing, State};
+use super::subjects::Standing;
 use super::{Result, Store, StoreError};
+use rollgate::policy::SubjectState;
 
 /// Subjects that one round forgets.
 const EXPIRED_PER_ROUND: u64 = 32;
@@ -30,7 +31,7 @@ pub struct Selection<'a> {
     /// Only this policy's.
     pub policy: Option<&'a str>,
     /// Only those in this state.
-    pub state: Option<State>,
+    pub state: Option<SubjectState>,
     /// Only those that come after this policy and name.
     pub after: Option<(&'a str, &'a str)>,
 }
@@ -71,7 +72,7 @@ impl Store {
         let query = select_summaries!(
             "WHERE $1 IN ('', policy) AND $2 IN ('', state) AND (policy, name) > ($3, $4) ORDER BY policy, name LIMIT $5"
         );
-        let (policy, state) = (selection.policy.unwrap_or_default(), selection.state.map_or("", State::name));
+        let (policy, state) = (selection.policy.unwrap_or_default(), selection.state.map_or("", SubjectState::name));
         let (after_policy, after_name) = selection.after.unwrap_or_default();
         let params = [Text(policy), Text(state), Text(after_policy), Text(after_name), Number(limit)];
         self.read(|sql| sql.query(query, &params))?.into_iter().map(Summary::read).collect()

@@ -3,46 +3,13 @@
 use super::sql::Param::Text;
 use super::sql::Row;
 use super::{Result, Store, StoreError, blob, delta};
-
-/// Where a subject stands. Of several compartments, the greatest state is the subject's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, schemars::JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum State {
-    /// There is nothing to do.
-    Settled,
-    /// Work is under way.
-    Working,
-    /// Work cannot go on until something outside changes.
-    Stuck,
-    /// It has failed, and waits for a reset.
-    Stopped,
-}
-
-impl State {
-    /// Every state.
-    pub const ALL: &[Self] = &[Self::Working, Self::Settled, Self::Stopped, Self::Stuck];
-
-    /// As stored and printed.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Settled => "settled",
-            Self::Working => "working",
-            Self::Stuck => "stuck",
-            Self::Stopped => "stopped",
-        }
-    }
-
-    /// The state that has this [`name`](Self::name).
-    pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.iter().copied().find(|state| state.name() == name)
-    }
-}
+use rollgate::policy::SubjectState;
 
 /// A subject's state, with its cause and its beginning.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Standing {
     /// Where it stands.
-    pub state: State,
+    pub state: SubjectState,
     /// When it came into that state, in milliseconds since the Unix epoch.
     pub since: u64,
     /// The reason code of the decision, or of the operator's act, that says why.
@@ -52,8 +19,8 @@ pub struct Standing {
 impl Standing {
     /// From the columns `state`, `since` and `reason`.
     pub(super) fn read(row: &mut Row) -> Result<Self> {
-        let state =
-            State::named(&row.text()?).ok_or_else(|| StoreError::Damaged("a subject has no known state".into()))?;
+        let state = SubjectState::named(&row.text()?)
+            .ok_or_else(|| StoreError::Damaged("a subject has no known state".into()))?;
         Ok(Self { state, since: row.number()?, reason: row.text()? })
     }
 }

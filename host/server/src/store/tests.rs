@@ -10,6 +10,7 @@ mod subjects;
 mod versions;
 
 use super::*;
+use rollgate::policy::SubjectState;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -55,7 +56,7 @@ struct Fixture {
 /// What a test's commit holds. The default changes nothing but the revision.
 #[derive(Clone, Copy, Default)]
 struct Tick<'a> {
-    state: Option<State>,
+    state: Option<SubjectState>,
     memory: &'a [u8],
     answer: &'a [u8],
     key: Option<&'a str>,
@@ -99,7 +100,7 @@ fn commit_on(store: &Store, subject: &str, before: Option<&Subject>, tick: Tick)
         policy: "p",
         subject,
         before,
-        standing: &Standing { state: tick.state.unwrap_or(State::Working), since: 1, reason: "why".into() },
+        standing: &Standing { state: tick.state.unwrap_or(SubjectState::Working), since: 1, reason: "why".into() },
         memory: tick.memory,
         marks: b"marks",
         answer: Some(tick.answer),

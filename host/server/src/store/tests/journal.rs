@@ -10,7 +10,7 @@ pub fn suite(new_database: NewDatabase) {
     let rare = Entry { answer: r#"{"decision":{"reason":"rare"},"effects":[]}"#.into(), ..decide(noise(0, 100)) };
     fixture.store.record(vec![rare.clone()]).unwrap();
     for seed in 0..3 {
-        turn(&fixture, "stopped", State::Stopped, noise(seed, 3000));
+        turn(&fixture, "stopped", SubjectState::Stopped, noise(seed, 3000));
     }
 
     routine_calls_go_oldest_first(&fixture);
@@ -29,7 +29,7 @@ fn decide(snapshot: String) -> Entry {
     Entry { snapshot: snapshot.into(), ..Entry::new(EntryKind::Decide, "p", "digest") }
 }
 
-fn turn(fixture: &Fixture, subject: &str, state: State, snapshot: String) {
+fn turn(fixture: &Fixture, subject: &str, state: SubjectState, snapshot: String) {
     let journal = &[Entry { at: fixture.store.now(), ..turning_point(subject, snapshot) }];
     fixture.commit(subject, Tick { state: Some(state), journal, ..Tick::default() });
     assert_within_limit(fixture);
@@ -62,21 +62,21 @@ fn a_busy_subject_erases_its_own_past_and_keeps_its_bases(fixture: &Fixture) {
     for tick in 0..100 {
         parts[tick % 40] = noise(1000 + tick as u64, 1000);
         snapshots.push(parts.concat());
-        turn(fixture, "busy", State::Working, parts.concat());
+        turn(fixture, "busy", SubjectState::Working, parts.concat());
     }
     let kept = fixture.entries("busy");
     assert!((15..100).contains(&kept.len()), "{} entries; 7 would fit whole", kept.len());
     assert!(kept.iter().all(|entry| snapshots.iter().any(|snapshot| entry.snapshot == snapshot)));
     assert_eq!(kept[kept.len() - 1].snapshot, snapshots[99]);
 
-    turn(fixture, "huge", State::Working, noise(0, LIMIT as usize / 2));
+    turn(fixture, "huge", SubjectState::Working, noise(0, LIMIT as usize / 2));
     assert!(fixture.entries("huge")[0].snapshot.is_empty());
 }
 
 fn subjects_that_have_ended_make_way(fixture: &Fixture) {
     for seed in 0..120 {
         fixture.advance(HOUR);
-        turn(fixture, &format!("ended-{seed}"), State::Settled, noise(seed, 3900));
+        turn(fixture, &format!("ended-{seed}"), SubjectState::Settled, noise(seed, 3900));
     }
     assert_eq!(["ended-0", "ended-119"].map(|name| fixture.entries(name).len()), [0, 1]);
     let busy = fixture.number("SELECT size FROM rollgate_histories WHERE subject = 'busy'");

@@ -79,13 +79,13 @@ fn a_commit_cannot_land_on_a_namesake(fixture: &Fixture) {
 fn only_a_settled_subject_without_calls_expires(fixture: &Fixture) {
     let store = &fixture.store;
     let names = |selection| store.summaries(selection, 10).unwrap().into_iter().map(|it| it.name).collect::<Vec<_>>();
-    let settled = Tick { state: Some(State::Settled), ..Tick::default() };
-    for &state in State::ALL {
+    let settled = Tick { state: Some(SubjectState::Settled), ..Tick::default() };
+    for &state in SubjectState::ALL {
         fixture.commit(state.name(), Tick { state: Some(state), ..Tick::default() });
     }
     fixture.advance(400 * DAY);
     store.maintain().unwrap();
-    assert_eq!(names(Selection { state: Some(State::Settled), ..Selection::default() }), ["settled"]);
+    assert_eq!(names(Selection { state: Some(SubjectState::Settled), ..Selection::default() }), ["settled"]);
 
     fixture.commit("called", settled);
     store.set_settled_lifetime(Some(Duration::from_millis(DAY))).unwrap();
