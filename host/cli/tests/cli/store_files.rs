@@ -20,8 +20,9 @@ fn a_volume_smaller_than_the_limits_makes_room_by_itself_and_a_rollback_always_w
     let server = desk.start(&format!("{confined} serve --listen 127.0.0.1:0"));
     for key in 0..30 {
         server.post(&format!("/v1/apply/rebaseline/busy\nIdempotency-Key: {key}"), new_fleet(key)).json(200);
+        server.connect().call("DELETE /v1/subjects/rebaseline/busy", "").unwrap().json(200);
     }
-    assert!(desk.run("rollgate log --subject busy").lines(0).len() < 30);
+    assert!(desk.run("rollgate log --subject busy --kind apply").lines(0).len() < 30);
     assert!(desk.run("rollgate log --subject failed").out.contains("failure_threshold_reached"));
 
     // No subject is deleted to make room, so enough of them do fill it.

@@ -121,6 +121,16 @@ impl Store {
         })
     }
 
+    /// Deletes the largest snapshot, unless the sample is within `keep` bytes. False if it deleted none.
+    pub(super) fn shrink_sample(&self, keep: u64) -> Result<bool> {
+        let query = "SELECT name FROM rollgate_sample WHERE (SELECT sum(size) FROM rollgate_sample) > $1
+                     ORDER BY size DESC LIMIT 1";
+        let Some(mut row) = self.read(|sql| sql.row(query, &[Number(keep)]))? else { return Ok(false) };
+        let name = row.text()?;
+        self.write(|sql| sql.execute("DELETE FROM rollgate_sample WHERE name = $1", &[Text(&name)]))?;
+        Ok(true)
+    }
+
     /// The policy's sample, and then the latest entries of each of its subjects in turn.
     ///
     /// # Errors

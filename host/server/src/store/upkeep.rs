@@ -15,8 +15,8 @@ const SEGMENTS_PER_ALLOWANCE: u64 = 4;
 const STEPS_PER_ROUND: u64 = 4 * SEGMENTS_PER_ALLOWANCE;
 /// Between the rounds of a server that has no other cause for one, in milliseconds.
 const ROUND_INTERVAL: u64 = 5000;
-/// So few turning points are worth more than the room that they take on a full volume.
-const MIN_TURN_BYTES: u64 = 128 << 10;
+/// So few turning points, and so small a sample, are worth more than the room that they take on a full volume.
+const MIN_KEPT_BYTES: u64 = 128 << 10;
 
 /// The bytes that a write will add.
 #[derive(Clone, Copy, Default)]
@@ -123,7 +123,7 @@ impl Round<'_> {
     fn free_volume(&mut self) -> Result<bool> {
         let Some(space) = self.store.space()? else { return Ok(false) };
         let lacking = (self.need.total() + space.reserve / 8).saturating_sub(space.room);
-        let spare_turns = self.turns.saturating_sub(MIN_TURN_BYTES);
+        let spare_turns = self.turns.saturating_sub(MIN_KEPT_BYTES);
         // A write that would never fit must not cost the store its past.
         if lacking == 0 || self.need.total() > space.utmost + self.calls + self.keys + spare_turns {
             return Ok(false);
@@ -132,7 +132,10 @@ impl Round<'_> {
         if has_much_routine && self.delete_calls_or_keys()? {
             return Ok(true);
         }
-        Ok(spare_turns > 0 && self.delete_turns(lacking.min(spare_turns))?)
+        if spare_turns > 0 && self.delete_turns(lacking.min(spare_turns))? {
+            return Ok(true);
+        }
+        self.store.shrink_sample(MIN_KEPT_BYTES)
     }
 
     /// Whichever take more room.
