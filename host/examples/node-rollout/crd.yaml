@@ -37,12 +37,33 @@ spec:
                   minimum: 1
                   maximum: 1000000
                   default: 1
+                maxUnavailable:
+                  description: The most nodes that may be at work, failed, cordoned or not ready. Default is the budget.
+                  type: integer
+                  minimum: 1
+                  maximum: 1000000
                 failureThreshold:
                   description: Failed batches in a row that stop the rollout.
                   type: integer
                   minimum: 1
                   maximum: 1000000
                   default: 1
+                departureGraceSeconds:
+                  description: For how long a node that is deleted while at work keeps its place.
+                  type: integer
+                  minimum: 0
+                  maximum: 86400
+                  default: 600
+                generation:
+                  description: Raise it to start afresh, which clears a stop.
+                  type: integer
+                  minimum: 1
+                  default: 1
+                  x-kubernetes-validations: [{rule: self >= oldSelf, message: it can only rise}]
+                custom:
+                  description: Settings for a plugin of your own.
+                  type: object
+                  additionalProperties: {type: string}
             status:
               type: object
               required: [reason, message, memory]

@@ -10,15 +10,15 @@ use kube::runtime::controller::{Action, Controller};
 use kube::runtime::reflector::ObjectRef;
 use kube::runtime::watcher;
 use kube::{Api, Client, ResourceExt};
-use rollgate::rebaseline::{Budget, Effect, Rebaseline, Snapshot};
-use rollgate::{Plugin, Setback};
+use rollgate_core::rebaseline::{Effect, Rebaseline};
+use rollgate_core::{Plugin, Setback, Timestamp};
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 const RETRY: Duration = Duration::from_secs(1);
 
-/// Reconciles every rollout whenever it or a node changes.
+/// Reconciles every rollout whenever it or a node changes, and when the policy asks to be called again.
 pub async fn run(client: Client, plugin: Plugin<Rebaseline>) {
     let controller = Controller::new(Api::<NodeRollout>::all(client.clone()), watcher::Config::default());
     let rollouts = controller.store();
@@ -26,8 +26,8 @@ pub async fn run(client: Client, plugin: Plugin<Rebaseline>) {
     let reconciler = |rollout: Arc<NodeRollout>, _| {
         let (client, plugin) = (client.clone(), plugin.clone());
         async move {
-            match reconcile(&client, &plugin, &rollout).await {
-                Ok(()) => return Ok(Action::await_change()),
+            match reconcile(&client, &plugin, &rollout, SystemTime::now().into()).await {
+                Ok(action) => return Ok(action),
                 // The fence at work: the next try reads the newer revision.
                 Err(error) if is_conflict(&error) => {}
                 Err(error) => eprintln!("{}: {error:#}", rollout.name_any()),
@@ -44,22 +44,26 @@ pub async fn run(client: Client, plugin: Plugin<Rebaseline>) {
 }
 
 /// `rollout` may be out of date, as a cache's copy can be. The commit then fails and nothing is dispatched.
-pub async fn reconcile(client: &Client, plugin: &Plugin<Rebaseline>, rollout: &NodeRollout) -> Result<()> {
+pub async fn reconcile(
+    client: &Client,
+    plugin: &Plugin<Rebaseline>,
+    rollout: &NodeRollout,
+    now: Timestamp,
+) -> Result<Action> {
     let (name, spec) = (rollout.name_any(), &rollout.spec);
     let mut memory = rollout.status.as_ref().map(|status| status.memory.clone()).unwrap_or_default();
 
     // Not from a cache: nodes seen before the last commit could be started and scored twice.
     let nodes = Api::<Node>::all(client.clone());
     let observed = nodes.list(&ListParams::default().labels(&spec.selector)).await.context("cannot list the nodes")?;
-    let members = observed.iter().map(|node| node::member(node, &name)).collect();
-    let mut snapshot = Snapshot::new(members, Budget::Count(spec.budget));
-    snapshot.settings.failure_threshold = Some(spec.failure_threshold);
-    // By default, failures no longer stop a rollout that is half done.
-    snapshot.settings.safety_limit = Some(100);
+    let members = observed.iter().map(|node| node::member(node, &name)).collect::<Result<_, _>>()?;
+    let mut snapshot = spec.snapshot(members, now);
 
     let plugin = plugin.clone();
-    let (approved, memory) =
-        tokio::task::spawn_blocking(move || plugin.apply(&mut memory, &mut snapshot).map(|it| (it, memory))).await??;
+    let (approved, memory) = tokio::task::spawn_blocking(move || {
+        plugin.apply(&mut memory, &mut snapshot).map(|approved| (approved, memory))
+    })
+    .await??;
 
     // A replace carries the resourceVersion that was read. A merge patch would also keep nodes that have left.
     let decision = approved.decision();
@@ -70,10 +74,15 @@ pub async fn reconcile(client: &Client, plugin: &Plugin<Rebaseline>, rollout: &N
     if let Some(outcome) = decision.outcome {
         println!("{name}: batch over, {} succeeded and {} failed", outcome.succeeded, outcome.failed);
     }
+    // No event marks the end of a soak or of a departure grace.
+    let action = match decision.recheck_after_seconds {
+        Some(seconds) => Action::requeue(Duration::from_secs(seconds.into())),
+        None => Action::await_change(),
+    };
 
     let observed = observed.iter().map(|node| (node::identity(node), node)).collect();
     let mut execution = approved.into_execution();
-    let mut result = Ok(());
+    let mut result = Ok(action);
     while let Some(effect) = execution.current() {
         let performed = perform(effect, &nodes, &observed, &name).await.map_err(Setback::Failed);
         execution.report(&performed);

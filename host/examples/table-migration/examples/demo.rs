@@ -1,7 +1,7 @@
 //! Plays the application and the operator through two migrations, each in a temporary database.
 
 use anyhow::{Result, anyhow};
-use rollgate::revert_gate::{Action, RevertGate, Settings, Status};
+use rollgate::v2::revert_gate::{Action, RevertGate, Settings, Status};
 use rollgate::{Limits, Plugin, Sandbox};
 use rusqlite::Connection;
 use std::time::Duration;
@@ -57,6 +57,9 @@ fn ask(db: &Connection, action: Action) -> Result<()> {
         let verdict = storage::verdict(db, request)?;
         if verdict.status != Status::Pending {
             println!("  operator     {action}: {} ({})", verdict.status, verdict.reason);
+            if let Some(message) = verdict.message {
+                println!("               {message}");
+            }
             return Ok(());
         }
         std::thread::sleep(Duration::from_millis(20));

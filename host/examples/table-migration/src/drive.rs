@@ -1,16 +1,16 @@
 //! The drive: polls the engine, asks the revert gate, and performs the effects.
 
 use crate::engine;
-use crate::storage::{self, Record};
+use crate::storage::{self, PendingRequest, Record};
 use anyhow::{Context, anyhow, bail};
-use rollgate::revert_gate::{
+use rollgate::v2::revert_gate::{
     self, Action, Answer, Claim, Effect, Mode, Next, Reply, ReplyTo, Request, RevertGate, Scope, Settings, Snapshot,
-    State, Verdict, Window,
+    State, Status, Verdict, Window,
 };
-use rollgate::{Plugin, Setback};
+use rollgate::{Plugin, Setback, Timestamp};
 use rusqlite::Connection;
 use std::collections::HashMap;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 const POLL: Duration = Duration::from_millis(50);
 
@@ -19,8 +19,8 @@ pub struct Drive {
     plugin: Plugin<RevertGate>,
     settings: Settings,
     lease: i64,
-    /// The engine's answers. A crash loses them, and the next drive repeats the command.
-    replies: HashMap<Asker, (Answer, Instant)>,
+    /// The engine's answers, and when each came. A crash loses them, and the next drive repeats the command.
+    replies: HashMap<Asker, (Reply, Instant)>,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -59,6 +59,15 @@ impl Drive {
         let record = storage::read(&self.db)?;
         let approved = self.plugin.decide(&self.snapshot(progress, &record))?;
 
+        // No effect stores a pending verdict, but its message may be all that tells of a command that keeps failing.
+        for (request, verdict) in record.pending.iter().zip(&approved.decision().verdicts) {
+            if let (Status::Pending, Some(message)) = (verdict.status, &verdict.message)
+                && let Err(error) = storage::explain(&self.db, request.id, message)
+            {
+                eprintln!("drive: {error}");
+            }
+        }
+
         let mut next = Next::KeepDriving;
         let setbacks = approved.execute(&mut |effect: &Effect| {
             match effect {
@@ -76,23 +85,33 @@ impl Drive {
     }
 
     fn snapshot(&self, progress: Option<engine::Progress>, record: &Record) -> Snapshot {
-        let reply = |asker| {
-            let &(answer, at) = self.replies.get(&asker)?;
-            Some(Reply { answer, age_seconds: at.elapsed().as_secs().try_into().unwrap_or(u32::MAX) })
-        };
-        let request = |&(id, action)| Request { action, reply: reply(Asker::Request(id)) };
-        let window_age = progress.as_ref().and_then(|progress| progress.window_age);
+        let now = Timestamp::from(SystemTime::now());
         let claim = if self.lease == 1 { Claim::Fresh } else { Claim::Resumed };
-        Snapshot {
-            state: record.state,
-            // With one table, the migration's state says it all.
-            tasks: Vec::new(),
-            drive: revert_gate::Drive { mode: Mode::Grouped, claim, scope: Scope::WholeApply },
-            engine: progress.map(|progress| progress.phase),
-            window: window_age.map(|age_seconds| Window { age_seconds, reply: reply(Asker::Window) }),
-            requests: record.pending.iter().map(request).collect(),
-            settings: self.settings.clone(),
-        }
+        let drive = revert_gate::Drive { mode: Mode::Grouped, claim, scope: Scope::WholeApply };
+        let window_age = progress.as_ref().and_then(|progress| progress.window_age);
+
+        // It lists no tasks: with one table, the migration's state says it all.
+        let mut snapshot = Snapshot::new(record.state, drive);
+        snapshot.now = Some(now);
+        snapshot.engine = progress.map(|progress| progress.phase);
+        snapshot.window = window_age.map(|age_seconds| Window { age_seconds, reply: self.reply_to(Asker::Window) });
+        snapshot.requests = record.pending.iter().map(|pending| self.request(pending, now)).collect();
+        snapshot.settings = self.settings.clone();
+        snapshot
+    }
+
+    fn request(&self, pending: &PendingRequest, now: Timestamp) -> Request {
+        let mut request = Request::new(pending.action);
+        request.reply = self.reply_to(Asker::Request(pending.id));
+        // `decide` remembers nothing, so the age comes from our own records.
+        request.age_seconds = now.seconds().saturating_sub_signed(pending.asked_at).try_into().ok();
+        request
+    }
+
+    fn reply_to(&self, asker: Asker) -> Option<Reply> {
+        let (mut reply, received) = self.replies.get(&asker)?.clone();
+        reply.age_seconds = received.elapsed().as_secs().try_into().unwrap_or(u32::MAX);
+        Some(reply)
     }
 
     /// One transaction, conditional on the lease and on the rows that were read.
@@ -118,11 +137,17 @@ impl Drive {
         let asker = match reply_to {
             ReplyTo::Window => Asker::Window,
             ReplyTo::Request => {
-                Asker::Request(read.pending.iter().find(|(_, action)| *action == command).context("no such request")?.0)
+                let request = read.pending.iter().find(|request| request.action == command);
+                Asker::Request(request.context("no such request")?.id)
             }
         };
         let result = engine::send(&mut self.db, command);
-        self.replies.insert(asker, (*result.as_ref().unwrap_or(&Answer::Unanswered), Instant::now()));
+        let reply = result.as_ref().cloned().unwrap_or_else(|error| {
+            let mut unanswered = Reply::new(Answer::Unanswered, 0);
+            unanswered.message = Some(error.to_string());
+            unanswered
+        });
+        self.replies.insert(asker, (reply, Instant::now()));
         Ok(result.map(drop)?)
     }
 }

@@ -2,7 +2,7 @@
 //! Every step is one transaction with the phase that it leads to, so a crash never leaves half of one.
 
 use crate::sql::named;
-use rollgate::revert_gate::{Action, Answer, Phase};
+use rollgate::v2::revert_gate::{Action, Answer, Phase, Reply};
 use rusqlite::{Connection, ErrorCode, Result};
 
 /// SQLite cannot make an existing table strict, so it has to be rebuilt.
@@ -55,7 +55,8 @@ pub fn work(db: &mut Connection) -> Result<()> {
     tx.commit()
 }
 
-pub fn send(db: &mut Connection, command: Action) -> Result<Answer> {
+/// Carries out a command, or says why it cannot.
+pub fn send(db: &mut Connection, command: Action) -> Result<Reply> {
     use Phase::*;
     let tx = db.transaction()?;
     let phase = match (command, poll(&tx)?.phase) {
@@ -74,12 +75,16 @@ pub fn send(db: &mut Connection, command: Action) -> Result<Answer> {
         | (Action::Cancel, Cancelled)
         | (Action::Cutover, RevertWindow | Completed | Reverted)
         | (Action::SkipRevert, Completed)
-        | (Action::Revert, Reverted) => return Ok(Answer::Accepted),
-        _ => return Ok(Answer::Refused),
+        | (Action::Revert, Reverted) => return Ok(Reply::new(Answer::Accepted, 0)),
+        (_, phase) => {
+            let mut refusal = Reply::new(Answer::Refused, 0);
+            refusal.message = Some(format!("there is no {command} in the phase {phase}"));
+            return Ok(refusal);
+        }
     };
     tx.execute("UPDATE engine SET phase = ?1", [phase.to_string()])?;
     tx.commit()?;
-    Ok(Answer::Accepted)
+    Ok(Reply::new(Answer::Accepted, 0))
 }
 
 fn cut_over(db: &Connection) -> Result<Phase> {

@@ -7,3 +7,8 @@ pub mod storage;
 mod sql;
 
 pub use sql::open;
+
+/// The guide's Rust blocks run as doctests here, because this crate has the dependencies that they use.
+#[cfg(doctest)]
+#[doc = include_str!("../../../../docs/embed.md")]
+struct EmbedGuide;

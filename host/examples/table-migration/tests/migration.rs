@@ -1,6 +1,6 @@
 //! Real migrations, driven round by round. A table that is never migrated gets the same writes, to compare with.
 
-use rollgate::revert_gate::{Action, Next, Phase, RevertGate, Settings, State, Status};
+use rollgate::v2::revert_gate::{Action, Next, Phase, RevertGate, Settings, State, Status};
 use rollgate::{Limits, Plugin, Sandbox};
 use rusqlite::Connection;
 use rusqlite::types::Value;
@@ -23,6 +23,7 @@ fn a_cancel_in_the_window_is_refused_and_the_window_closes_by_itself() {
     let cancel = shop.request(Action::Cancel);
     assert_eq!(drive.round().unwrap(), Next::KeepDriving);
     shop.assert_verdict(cancel, Status::Failed, "revert_window");
+    assert!(shop.message(cancel).is_some_and(|message| message.contains("Ask for revert")));
     assert_eq!(storage::read(&shop.db).unwrap().state, State::RevertWindow);
     shop.trade();
 
@@ -33,6 +34,26 @@ fn a_cancel_in_the_window_is_refused_and_the_window_closes_by_itself() {
     assert_eq!(shop.finish(&mut drive), State::Completed);
     shop.assert_holds(&["orders (new)"]);
     assert!(shop.db.execute("INSERT INTO orders (item, quantity) VALUES ('nothing', 0)", []).is_err());
+}
+
+#[test]
+fn a_cutover_that_errs_tells_the_operator_why_and_lands_once_that_is_mended() {
+    let shop = Shop::migrating("");
+    shop.db.execute_batch("CREATE TABLE orders_old (in_the_way)").unwrap();
+    let mut drive = shop.drive(0);
+    let cutover = shop.request(Action::Cutover);
+    for _ in 0..10 {
+        assert_eq!(drive.round().unwrap(), Next::KeepDriving);
+    }
+    shop.assert_verdict(cutover, Status::Pending, "waiting");
+    let message = shop.message(cutover).unwrap();
+    assert!(message.contains("unanswered") && message.contains("orders_old"), "{message}");
+
+    shop.db.execute_batch("DROP TABLE orders_old").unwrap();
+    assert_eq!(shop.finish(&mut drive), State::Completed);
+    shop.assert_verdict(cutover, Status::Completed, "took_effect");
+    assert_eq!(shop.message(cutover), None);
+    shop.assert_holds(&["orders (new)"]);
 }
 
 #[test]
@@ -155,6 +176,10 @@ impl Shop {
 
     fn request(&self, action: Action) -> i64 {
         storage::request(&self.db, action).unwrap()
+    }
+
+    fn message(&self, request: i64) -> Option<String> {
+        storage::verdict(&self.db, request).unwrap().message
     }
 
     /// Returns as soon as the window is open, before the drive has seen that it is.

@@ -7,13 +7,26 @@ use kube::{Api, ResourceExt};
 use local_cluster::{Cluster, Process, eventually};
 use node_rollout::node;
 use node_rollout::rollout::{CRD, NodeRollout, RolloutSpec};
-use rollgate::DEFAULT_COMPARTMENT;
-use rollgate::rebaseline::{Compartment, Status};
+use rollgate_core::DEFAULT_COMPARTMENT;
+use rollgate_core::rebaseline::{Compartment, Status};
 use serde_json::json;
 use std::ffi::OsStr;
 use std::process::Command;
 
 pub const ROLLOUT: &str = "kernel-update";
+
+/// A rollout that stops at its first failed batch, and waits for no node that has left.
+pub fn spec(budget: u32) -> RolloutSpec {
+    RolloutSpec {
+        selector: "pool=workers".into(),
+        budget,
+        max_unavailable: None,
+        failure_threshold: 1,
+        departure_grace_seconds: 0,
+        generation: 1,
+        custom: Default::default(),
+    }
+}
 
 pub struct Fleet {
     pub cluster: Cluster,
@@ -22,7 +35,7 @@ pub struct Fleet {
 }
 
 impl Fleet {
-    pub async fn start(nodes: &[&str], budget: u32) -> Result<Self> {
+    pub async fn start(nodes: &[&str], spec: RolloutSpec) -> Result<Self> {
         let cluster = Cluster::start().await?;
         cluster.apply(CRD).await?;
         let fleet =
@@ -30,7 +43,6 @@ impl Fleet {
         for name in nodes {
             fleet.join(name, None).await?;
         }
-        let spec = RolloutSpec { selector: "pool=workers".into(), budget, failure_threshold: 1 };
         fleet.cluster.apply(&serde_json::to_string(&NodeRollout::new(ROLLOUT, spec))?).await?;
         Ok(fleet)
     }
@@ -54,7 +66,7 @@ impl Fleet {
 
     /// Waits until the node is asked to change, reports the result, and returns the node's identity.
     pub async fn finish(&self, name: &str, result: &str) -> Result<String> {
-        let asked = async || Ok(self.with_status(Status::InProgress).await?.iter().any(|it| it == name).then_some(()));
+        let asked = async || Ok(self.with_status(Status::InProgress).await?.contains(&name.into()).then_some(()));
         eventually(&format!("{name} to be started"), asked).await?;
         let node = self.nodes.get(name).await?;
         node::mark(&self.nodes, &node, ROLLOUT, result).await?;
@@ -63,14 +75,14 @@ impl Fleet {
 
     pub async fn with_status(&self, status: Status) -> Result<Vec<String>> {
         let nodes = self.nodes.list(&ListParams::default()).await?;
-        Ok(nodes.iter().filter(|it| node::member(it, ROLLOUT).status == status).map(Node::name_any).collect())
+        Ok(nodes.iter().filter(|node| node::status(node, ROLLOUT) == status).map(Node::name_any).collect())
     }
 
     /// Waits until the rollout's status holds what `wanted` describes.
     pub async fn stored(&self, what: &str, wanted: impl Fn(&Compartment) -> bool) -> Result<Compartment> {
         eventually(what, async || {
             let status = self.rollouts.get(ROLLOUT).await?.status;
-            Ok(status.and_then(|mut it| it.memory.compartments.remove(DEFAULT_COMPARTMENT)).filter(&wanted))
+            Ok(status.and_then(|mut status| status.memory.compartments.remove(DEFAULT_COMPARTMENT)).filter(&wanted))
         })
         .await
     }
