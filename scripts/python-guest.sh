@@ -5,7 +5,7 @@ source scripts/tools.sh
 need python
 bin=$TOOLS/python/bin
 plugin=guests/examples/python
-componentize=("$bin/componentize-py" --quiet --wit-path wit --world rebaseline-policy)
+componentize=("$bin/componentize-py" --quiet --wit-path wit/v2/rebaseline.wit --world rebaseline-plugin)
 
 case ${1:-build} in
   build)

@@ -3,10 +3,10 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 
-from componentize_py_types import Err
 from wit_world import exports
-from wit_world.exports.rebaseline import (
+from wit_world.exports.policy import (
     Baseline,
+    Budget,
     Budget_Count,
     Decision,
     Entry,
@@ -19,7 +19,6 @@ from wit_world.exports.rebaseline import (
     Status,
     Strategy,
 )
-from wit_world.imports.types import Invalid
 
 IDLE = (Status.WAITING, Status.UNKNOWN)
 BUSY = (Status.IN_PROGRESS, Status.PAUSED, Status.DISABLED)
@@ -35,21 +34,21 @@ MESSAGES = {
     "batch_open": "The batch still has nodes to finish.",
     "batch_started": "A new batch starts.",
     "finished": "Every node is finished.",
+    "unavailable_limit": "As many nodes are out of service as max_unavailable allows, so no more are started.",
     "nothing_ready": "No node can be worked on now.",
 }
 
 
-class Rebaseline(exports.Rebaseline):
+class Policy(exports.Policy):
     """componentize-py finds this class by the name of the exported interface."""
 
     def decide(self, snapshot: Snapshot) -> Decision:
-        validate(snapshot)
         fleet = Fleet.of(snapshot)
         incoming = state = snapshot.state or FRESH
 
-        batch = ledger(snapshot.members, fleet, incoming.batch)
+        batch = ledger(fleet, incoming.batch)
         outcome = None
-        if not any(fleet.status.get(entry.name) in IDLE + BUSY for entry in batch):
+        if not any(member.status in IDLE or is_at_work(member) for member in fleet.members_of(batch)):
             state, outcome = score(batch, state, fleet, snapshot.settings)
             batch = []
 
@@ -58,83 +57,81 @@ class Rebaseline(exports.Rebaseline):
             reason = "stopped" if incoming.stopped else "failure_threshold_reached"
         elif batch:
             reason = "batch_open"
-            idle = [entry.name for entry in batch if fleet.status.get(entry.name) in IDLE]
+            idle = [member.name for member in fleet.members_of(batch) if member.status in IDLE]
             dispatch = idle[: max(0, fleet.ceiling - fleet.count[Status.IN_PROGRESS])]
-        elif idle := [member.name for status in IDLE for member in snapshot.members if member.status is status]:
+        elif batch := new_batch(fleet, min(fleet.ceiling, max(1, ramp(state, fleet, snapshot.settings)))):
             reason = "batch_started"
-            dispatch = idle[: min(fleet.ceiling, max(1, ramp(state, fleet, snapshot.settings)))]
-            batch = [Entry(name, Mark.PENDING) for name in dispatch]
+            dispatch = [entry.name for entry in batch]
+        elif any(fleet.count[status] for status in IDLE):
+            reason = "unavailable_limit"
         else:
-            reason = "finished" if fleet.finished == len(snapshot.members) else "nothing_ready"
+            reason = "finished" if fleet.finished == len(fleet.members) else "nothing_ready"
 
-        outside = fleet.count - Counter(fleet.status[entry.name] for entry in batch if entry.name in fleet.status)
-        baseline = Baseline(len(snapshot.members), outside[Status.COMPLETE], outside[Status.ERRORING])
-        return Decision(replace(state, batch=batch, baseline=baseline), outcome, dispatch, reason, MESSAGES[reason])
+        outside = fleet.count - Counter(member.status for member in fleet.members_of(batch))
+        baseline = Baseline(len(fleet.members), outside[Status.COMPLETE], outside[Status.ERRORING])
+        state = replace(state, batch=batch, baseline=baseline)
+        recheck_after_seconds = until_a_grace_ends(fleet.members_of(batch), snapshot.settings)
+        return Decision(state, outcome, dispatch, reason, MESSAGES[reason], recheck_after_seconds)
 
 
 @dataclass
 class Fleet:
     """The members, found by name and counted."""
 
-    status: dict[str, Status]
+    members: dict[str, Member]
     count: Counter[Status]
     finished: int
     ceiling: int
+    # How many more nodes `max_unavailable` lets a new batch take down.
+    room: int
     # Whether failures still slow or stop the rollout.
     cautious: bool
 
     @staticmethod
     def of(snapshot: Snapshot) -> "Fleet":
-        status = {member.name: member.status for member in snapshot.members}
-        count = Counter(status.values())
+        members = {member.name: member for member in snapshot.members}
+        size = len(members)
+        count = Counter(member.status for member in snapshot.members)
         finished = count[Status.COMPLETE] + count[Status.ERRORING]
-        budget = snapshot.budget
-        ceiling = budget.value if isinstance(budget, Budget_Count) else max(1, len(status) * budget.value // 100)
-        progress = finished * 100 // max(1, len(status))
+        limit = snapshot.settings.max_unavailable
+        unavailable = sum(member.unavailable for member in snapshot.members)
+        room = size if limit is None else max(0, nodes_in(limit, size) - unavailable)
+        progress = finished * 100 // max(1, size)
         mostly_failed = count[Status.ERRORING] > count[Status.COMPLETE]
         cautious = progress < (snapshot.settings.safety_limit or 50) or mostly_failed
-        return Fleet(status, count, finished, ceiling, cautious)
+        return Fleet(members, count, finished, nodes_in(snapshot.budget, size), room, cautious)
+
+    def members_of(self, batch: list[Entry]) -> list[Member]:
+        """Without the nodes that have left."""
+        return [self.members[entry.name] for entry in batch if entry.name in self.members]
 
 
-def validate(snapshot: Snapshot) -> None:
-    """Raising `Err` returns the error case of the WIT result. Any other exception is a plugin fault."""
-    check_names("members", [member.name for member in snapshot.members])
-    check_range("budget", snapshot.budget.value, 1, U32_MAX if isinstance(snapshot.budget, Budget_Count) else 100)
-    check_names("state.batch", [entry.name for entry in (snapshot.state or FRESH).batch])
-    settings = snapshot.settings
-    check_range("settings.initial_batch", settings.initial_batch, 1, U32_MAX)
-    check_range("settings.delta", settings.delta, 1, U32_MAX)
-    check_range("settings.growth_factor", settings.growth_factor, 2, U32_MAX)
-    check_range("settings.batch_threshold", settings.batch_threshold, 1, 100)
-    check_range("settings.failure_threshold", settings.failure_threshold, 1, U32_MAX)
-    check_range("settings.safety_limit", settings.safety_limit, 1, 100)
+def nodes_in(budget: Budget, members: int) -> int:
+    return budget.value if isinstance(budget, Budget_Count) else max(1, members * budget.value // 100)
 
 
-def check_names(field: str, names: list[str]) -> None:
-    if "" in names or len(set(names)) < len(names):
-        raise Err(Invalid(field, "a name is empty or repeated"))
+def is_at_work(member: Member) -> bool:
+    """A node that is blocked while it is out of service may be in the middle of its reboot."""
+    return member.status in BUSY or (member.status is Status.BLOCKED and member.unavailable)
 
 
-def check_range(field: str, value: int | None, least: int, most: int) -> None:
-    if value is not None and not least <= value <= most:
-        raise Err(Invalid(field, f"must be {least} to {most}"))
-
-
-def ledger(members: list[Member], fleet: Fleet, batch: list[Entry]) -> list[Entry]:
+def ledger(fleet: Fleet, batch: list[Entry]) -> list[Entry]:
     """The open batch, by name, brought up to date."""
     named = {entry.name for entry in batch}
-    marks = [(entry.name, carry(entry.mark, fleet.status.get(entry.name))) for entry in batch]
-    marks += [(member.name, adopt(member)) for member in members if member.name not in named]
+    marks = [(entry.name, carry(entry.mark, fleet.members.get(entry.name))) for entry in batch]
+    marks += [(name, adopt(member)) for name, member in fleet.members.items() if name not in named]
     return [Entry(name, mark) for name, mark in marks if mark is not None]
 
 
-def carry(mark: Mark, status: Status | None) -> Mark | None:
+def carry(mark: Mark, member: Member | None) -> Mark | None:
     """What becomes of an entry. A result outlives its node's departure."""
+    if member is not None and is_at_work(member):
+        return mark
     if mark is Mark.RETRYING:
-        return mark if status in BUSY else None
-    if status is None or status is Status.BLOCKED:
+        return mark if member is not None and member.resumed and member.status in IDLE else None
+    if member is None or member.status is Status.BLOCKED:
         return None if mark is Mark.PENDING else mark
-    return RESULTS.get(status, mark)
+    return RESULTS.get(member.status, mark)
 
 
 def adopt(member: Member) -> Mark | None:
@@ -179,3 +176,28 @@ def ramp(state: State, fleet: Fleet, settings: Settings) -> int:
         return state.last_size - delta if slow_down else state.last_size + delta
     factor = settings.growth_factor or 2
     return state.last_size // factor if slow_down else state.last_size * factor
+
+
+def new_batch(fleet: Fleet, size: int) -> list[Entry]:
+    """Waiting members first, then unknown ones. One that is out of service already takes no room."""
+    batch: list[Entry] = []
+    room = fleet.room
+    for member in (member for status in IDLE for member in fleet.members.values() if member.status is status):
+        if len(batch) == size:
+            break
+        if not member.unavailable:
+            if room == 0:
+                continue
+            room -= 1
+        # Only a pause made it idle, and its failure is scored already.
+        has_failed = member.resumed and member.previous is Status.ERRORING
+        batch.append(Entry(member.name, Mark.RETRYING if has_failed else Mark.PENDING))
+    return batch
+
+
+def until_a_grace_ends(batch: list[Member], settings: Settings) -> int | None:
+    """Seconds until the first missing node of the batch loses its place."""
+    ages = [member.age_seconds for member in batch if member.missing and member.age_seconds is not None]
+    if not ages or settings.departure_grace_seconds is None:
+        return None
+    return max(1, settings.departure_grace_seconds - max(ages))

@@ -3,7 +3,7 @@
 use rollgate::cases::Case;
 use rollgate::input::Documents;
 use rollgate::json::AnyPlugin;
-use rollgate::rebaseline::{Budget, Member, Rebaseline, Snapshot, Status};
+use rollgate::v2::rebaseline::{Budget, Member, Rebaseline, Snapshot, Status};
 use rollgate::{Limits, Plugin, Policy, Sandbox};
 
 const WASM: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../target/plugins/python-rebaseline.wasm");
@@ -17,6 +17,7 @@ fn the_python_plugin_decides_as_the_built_in_does() {
     limits.plugin_bytes = 32 << 20;
     let sandbox = Sandbox::new(limits).unwrap();
     let python = Plugin::<Rebaseline>::load(&sandbox, &wasm).unwrap().without_deadline();
+    assert_eq!(python.contract().interface, Rebaseline::INTERFACE);
 
     let documents = Documents::new(Rebaseline::CASES).unwrap();
     let cases: Vec<_> = documents.map(|document| Case::parse(&document.unwrap()).unwrap()).collect();
