@@ -10,13 +10,13 @@ unset ROLLGATE_STORE
 
 step() { echo "packaging: $*" >&2; }
 
-# follow PAGE [HEADING]: runs the `sh` blocks of a page, or of one of its sections, as one script.
+# follow PAGE [PATTERN]: runs the `sh` blocks of a page, or of the sections whose headings match, as one script.
 follow() {
   local script
   script=$(awk -v section="${2:-}" '
     /^```/ { running = $0 == "```sh"; fenced = !fenced; next }
     /^#+ / && !fenced { heading = substr($0, index($0, " ") + 1) }
-    running && (section == "" || heading == section)' "$1")
+    running && (section == "" || heading ~ section)' "$1")
   [ -n "$script" ] || { echo "$1 has no commands ${2:+under $2}" >&2 && return 1; }
   bash -euo pipefail -c "$script" >"$away/log" 2>&1 || { cat "$away/log" >&2 && return 1; }
 }
@@ -33,12 +33,12 @@ git ls-files -z --cached --others --exclude-standard | tar -c --null --ignore-fa
 
 # Cargo takes a source under its home never to change, and would reuse an earlier build of it unread. So both builds
 # below first drop what they have of these crates, and keep only the dependencies.
-crates=(-p rollgate -p rollgate-model -p rollgate-server -p rollgate-cli)
+crates=(-p rollgate-core -p rollgate -p rollgate-model -p rollgate-server -p rollgate-cli)
 
 check_package() {
   export CARGO_TARGET_DIR=$root/target/packaging/package CARGO_PROFILE_DEV_DEBUG=false
   # What the last `cargo package` unpacked from its temporary registry, which has no host in its name.
-  rm -rf "${CARGO_HOME:-$HOME/.cargo}"/registry/src/-*/rollgate{,-model,-server}-[0-9]*
+  rm -rf "${CARGO_HOME:-$HOME/.cargo}"/registry/src/-*/rollgate{-core,,-model,-server}-[0-9]*
   cargo clean --quiet "${crates[@]}"
   cargo package --quiet --locked --allow-dirty "${crates[@]}"
 }
@@ -51,7 +51,7 @@ check_install() {
   cargo clean --quiet --release "${crates[@]}"
   # Optimising our own crates again would take minutes.
   cargo install --quiet --locked --git "file://$repository" rollgate-cli --root "$away/installed" \
-    --config=profile.release.package.rollgate{,-model,-server,-cli}.opt-level=0
+    --config=profile.release.package.rollgate{-core,,-model,-server,-cli}.opt-level=0
   rm -r "$build"
   cd "$away" && installed/bin/rollgate test "$repository/fixtures/cases" | tail -n 1
 }
@@ -82,14 +82,15 @@ bash -c 'source completions/rollgate.bash && complete -p rollgate' >/dev/null
 export CARGO_BUILD_BUILD_DIR=$root/target/packaging/plugins
 step "docs/plugins.md"
 mkdir "$away/guide" && cd "$away/guide"
-wasm follow "$root/docs/plugins.md"
-for policy in rebaseline revert-gate; do
+wasm follow "$root/docs/plugins.md" '^[0-9]'
+(cd "$root" && unset CARGO_BUILD_BUILD_DIR && ROLLGATE_STORE=$away/examples.db follow docs/plugins.md "Three whole policies")
+for policy in supersession rebaseline revert-gate; do
   step "a new $policy project"
   rollgate new $policy "$away/our $policy" >/dev/null
   cd "$away/our $policy"
   wasm follow README.md
+  wasm cargo fmt --all --check
 done
-wasm cargo fmt --all --check
 step "a new project, with cargo-component"
 wasm cargo component build --quiet --release --target wasm32-unknown-unknown
 rollgate test fixtures --plugin target/wasm32-unknown-unknown/release/our_revert_gate.wasm | tail -n 1

@@ -6,10 +6,27 @@
 //! plugin!(decide);
 //!
 //! fn decide(snapshot: Snapshot) -> Result<Decision, Invalid> {
+//!     // A setting of your own, from `settings.custom` or `--set zone=a`.
 //!     let zone: Option<String> = rollgate_sdk::tunable(&snapshot.settings.custom, "zone", "text")?;
-//!     todo!("choose the nodes of {zone:?}")
+//!
+//!     // The labels of the snapshot, and those of a member.
+//!     let is_production = rollgate_sdk::label(&snapshot.labels, "environment") == Some("production");
+//!     let in_zone = snapshot.members.iter().filter(|member| snapshot.label_of(member, "zone") == zone.as_deref());
+//!
+//!     // The time, and how long a member has had its status.
+//!     let hour_in_utc = snapshot.now.map(|seconds| seconds / 3600 % 24);
+//!     let youngest = in_zone.filter_map(|member| member.age_seconds).min();
+//!
+//!     todo!("choose the nodes from {is_production}, {hour_in_utc:?} and {youngest:?}")
 //! }
 //! ```
+//!
+//! An instance or a request has its own `labels`, which [`label`] reads. Members share theirs, so they need
+//! [`label_of`](rebaseline::Snapshot::label_of).
+//!
+//! A plugin has no clock and keeps no state. `now` and each `age_seconds` are none when the caller does not know
+//! them, so choose what is safe then. A decision that waits for a time should set `recheck_after_seconds`, or a
+//! controller that runs on events may not call again.
 //!
 //! The feature `bump` replaces Rust's allocator with a faster one that never frees. All that a call ever
 //! allocates then counts toward the memory limit, so leave it off if you make many temporary values.

@@ -1,6 +1,7 @@
 //! `rollgate new`: writes a plugin project that builds outside the checkout.
 //!
 //! scaffold/vendor/ has links to the contract, the SDK and the built-in rules, so a new project never lags behind them.
+//! scaffold/starters/ has each policy's own files, which go to the project's root.
 
 use super::options::Context;
 use crate::output::plain;
@@ -14,6 +15,8 @@ use std::process::ExitCode;
 /// The files of a project. A name that ends in `.in` loses that ending: cargo would leave a folder
 /// with a `Cargo.toml` out of this crate's package.
 static SCAFFOLD: Dir = include_dir!("$CARGO_MANIFEST_DIR/scaffold");
+
+const STARTERS: &str = "starters";
 
 /// Names that a project's crate cannot have, because Rust or one of its dependencies does.
 const TAKEN_NAMES: [&str; 9] =
@@ -30,7 +33,8 @@ impl New {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
         let policy = context.policy(&self.policy)?;
         let dir = self.dir.display();
-        ensure!(SCAFFOLD.contains(rules_folder(policy.name)), "{} has no project to start from", policy.name);
+        let starter = SCAFFOLD.get_dir(Path::new(STARTERS).join(policy.name));
+        let starter = starter.with_context(|| format!("{} has no project to start from", policy.name))?;
         let is_empty = !self.dir.exists() || self.dir.read_dir().is_ok_and(|mut entries| entries.next().is_none());
         ensure!(is_empty, "{dir} is not an empty folder");
 
@@ -40,9 +44,10 @@ impl New {
             root: &self.dir,
             name: crate_name(&folder),
             policy,
-            left_out: other_policies.map(|other| rules_folder(other.name)).collect(),
+            left_out: other_policies.map(|other| rules_folder(other.name)).chain([STARTERS.into()]).collect(),
         };
-        project.copy(&SCAFFOLD)?;
+        project.copy(&SCAFFOLD, SCAFFOLD.path())?;
+        project.copy(starter, starter.path())?;
         project.write(&format!("fixtures/{}.json", policy.name), policy.cases)?;
 
         let data = json!({"policy": policy.name, "dir": dir.to_string(), "crate": project.name});
@@ -62,17 +67,18 @@ struct Project<'a> {
     /// Of its crate.
     name: String,
     policy: AnyPolicy,
-    /// The folders of the scaffold that belong to other policies.
+    /// The folders of the scaffold that are not copied where they stand.
     left_out: Vec<PathBuf>,
 }
 
 impl Project<'_> {
-    fn copy(&self, folder: &Dir) -> Result<()> {
+    /// `base` is the folder of the scaffold that stands for the project's root.
+    fn copy(&self, folder: &Dir, base: &Path) -> Result<()> {
         for entry in folder.entries() {
-            let path = entry.path().to_string_lossy();
+            let path = entry.path().strip_prefix(base)?.to_string_lossy();
             match entry {
                 DirEntry::Dir(_) if self.left_out.iter().any(|other| other == entry.path()) => {}
-                DirEntry::Dir(inner) => self.copy(inner)?,
+                DirEntry::Dir(inner) => self.copy(inner, base)?,
                 DirEntry::File(file) => match path.strip_suffix(".in") {
                     // Under its own name it would apply to the scaffold.
                     Some("gitignore") => self.write(".gitignore", file.contents())?,
@@ -89,7 +95,6 @@ impl Project<'_> {
             .replace("{{name}}", &self.name)
             .replace("{{wasm}}", &self.name.replace('-', "_"))
             .replace("{{policy}}", self.policy.name)
-            .replace("{{module}}", &self.policy.name.replace('-', "_"))
     }
 
     fn write(&self, path: &str, content: &[u8]) -> Result<()> {

@@ -6,13 +6,24 @@ use crate::harness::*;
 fn a_project_is_a_few_lines_over_the_vendored_rules() {
     let desk = Desk::new();
     assert_eq!(desk.run("rollgate new revert-gate 'Our Gate'").json(0)["crate"], "our-gate");
-    let listing = desk.run("cd 'Our Gate'; export LC_ALL=C; ls -A . src vendor/guests | xargs").exits(0).out;
+    let listing =
+        desk.run("cd 'Our Gate'; export LC_ALL=C; ls -A . fixtures src vendor/guests vendor/wit | xargs").exits(0).out;
     let expected = ".: .gitignore Cargo.toml README.md fixtures src vendor \
-                    src: lib.rs vendor/guests: Cargo.toml revert-gate sdk\n";
+                    fixtures: ours.yaml revert-gate.json src: lib.rs \
+                    vendor/guests: Cargo.toml revert-gate sdk vendor/wit: v2\n";
     assert_eq!(listing, expected);
-    desk.run("grep -rE '[{][{](name|wasm|policy|module)' 'Our Gate'").exits(1);
-    desk.run("rollgate test 'Our Gate/fixtures'").says(0, " 0 failed");
+    desk.run("grep -rE '[{][{](name|wasm|policy)' 'Our Gate'").exits(1);
+    desk.run("rollgate test 'Our Gate/fixtures/revert-gate.json'").says(0, " 0 failed");
     desk.run("rollgate new rebaseline 'Our Gate'").says(2, "not an empty folder");
+}
+
+#[test]
+fn each_project_has_a_case_that_only_its_own_rule_passes() {
+    let desk = Desk::new();
+    for policy in ["supersession", "rebaseline", "revert-gate"] {
+        desk.run(&format!("rollgate new {policy} {policy}")).exits(0);
+        desk.run(&format!("rollgate test {policy}/fixtures/ours.yaml")).says(1, " 1 failed");
+    }
 }
 
 #[test]
