@@ -42,9 +42,11 @@ run_in_empty_root() {
 pack() {
   local name=rollgate-$version-$1
   local stage=target/dist/$name
-  mkdir -p "$stage"/{completions,fixtures}
+  mkdir -p "$stage"/{completions,fixtures,guests/examples}
   cp -R "$binary" LICENSE README.md deploy docs schemas wit "$stage"
   cp -R fixtures/{cases,effects,scenarios,streams} "$stage/fixtures"
+  cp -R guests/examples/{*.rs,fixtures} "$stage/guests/examples"
+  python3 scripts/archive-links.py "$stage"
   "${run[@]}" completions bash >"$stage/completions/rollgate.bash"
   "${run[@]}" completions fish >"$stage/completions/rollgate.fish"
   "${run[@]}" completions zsh >"$stage/completions/_rollgate"
