@@ -5,6 +5,7 @@ mod tls;
 use crate::harness::pgbouncer::PgBouncer;
 use crate::harness::postgres::{PASSWORD, Postgres};
 use crate::harness::*;
+use std::io::Write;
 
 const CONNECTS: (i32, &str) = (0, "");
 
@@ -148,4 +149,26 @@ fn replicas_work_through_transaction_pooling_and_leave_no_setting_behind() {
         "SELECT current_setting('statement_timeout'), current_setting('idle_in_transaction_session_timeout'),
                               (SELECT count(*) FROM pg_prepared_statements);";
     assert_eq!(sql(&postgres, &pooler.url(), &left_behind.repeat(4)), ["0|0|0"; 4].join("\n"));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL; run ./dev test"]
+fn a_read_that_times_out_on_a_lock_leaves_no_backend_waiting() {
+    let (desk, postgres) = (Desk::new(), Postgres::new());
+    let url = postgres.url();
+    apply(&desk, &url);
+    let mut holder = desk.shell(&format!("exec psql -qX '{url}'")).spawn().unwrap();
+    writeln!(holder.stdin.as_mut().unwrap(), "BEGIN; LOCK rollgate_format;").unwrap();
+    let locks = |granted: bool| {
+        let query = format!(
+            "SELECT count(*) FROM pg_locks WHERE relation = 'rollgate_format'::regclass AND granted = {granted}"
+        );
+        sql(&postgres, &url, &query)
+    };
+    eventually("the table is locked", || locks(true) == "1");
+
+    open(&desk, "", &url, (5, "did not answer within 5s"));
+    eventually("the statement is cancelled", || locks(false) == "0");
+    drop(holder.stdin.take());
+    assert!(holder.wait().unwrap().success());
 }

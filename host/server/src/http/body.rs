@@ -50,11 +50,13 @@ impl Drop for Unread {
     }
 }
 
+/// Reads the bodies of one server, within one budget of memory.
 pub struct Bodies {
     budget: Arc<Semaphore>,
     timeout: Duration,
 }
 
+/// A whole body. Its share of the budget is given back when it is dropped.
 pub struct Read {
     pub bytes: Bytes,
     _share: Vec<OwnedSemaphorePermit>,
@@ -85,43 +87,46 @@ impl Bodies {
     /// Takes room as the bytes arrive, so that a client which only announces a large body holds none.
     async fn collect(&self, body: &mut Body) -> Result<Read, Failure> {
         let announced = body.size_hint().exact().map(|length| length.try_into().unwrap_or(usize::MAX));
-        let most = announced.unwrap_or(MAX_DOCUMENT_BYTES);
-        if most > MAX_DOCUMENT_BYTES {
+        let max_bytes = announced.unwrap_or(MAX_DOCUMENT_BYTES);
+        if max_bytes > MAX_DOCUMENT_BYTES {
             return Err(InputError::TooLarge.into());
         }
-        let (mut bytes, mut share) = (Vec::new(), Vec::new());
+        let mut buffer = Buffer { bytes: Vec::new(), max_bytes, share: Vec::new() };
         while let Some(frame) = body.frame().await {
             let frame = frame.map_err(|error| InputError::Io(std::io::Error::other(error)))?;
             if let Some(data) = frame.data_ref() {
-                self.make_room(&mut bytes, &mut share, data.len(), most)?;
-                bytes.extend_from_slice(data);
+                buffer.append(data, &self.budget)?;
             }
         }
-        bytes.shrink_to_fit();
-        Ok(Read { bytes: bytes.into(), _share: share })
+        buffer.bytes.shrink_to_fit();
+        Ok(Read { bytes: buffer.bytes.into(), _share: buffer.share })
     }
+}
 
-    fn make_room(
-        &self,
-        bytes: &mut Vec<u8>,
-        share: &mut Vec<OwnedSemaphorePermit>,
-        more: usize,
-        most: usize,
-    ) -> Result<(), Failure> {
-        let needed = bytes.len().saturating_add(more);
-        if needed > most {
+/// A body as it arrives.
+struct Buffer {
+    bytes: Vec<u8>,
+    max_bytes: usize,
+    /// One permit of the budget for each byte of capacity past the free ones.
+    share: Vec<OwnedSemaphorePermit>,
+}
+
+impl Buffer {
+    fn append(&mut self, data: &[u8], budget: &Arc<Semaphore>) -> Result<(), Failure> {
+        let needed = self.bytes.len() + data.len();
+        if needed > self.max_bytes {
             return Err(InputError::TooLarge.into());
         }
-        if needed > bytes.capacity() {
-            let capacity = needed.max(bytes.capacity() * 2).min(most);
+        if needed > self.bytes.capacity() {
+            let capacity = needed.max(self.bytes.capacity() * 2).min(self.max_bytes);
             if capacity > FREE_BYTES {
-                let permit = self.budget.clone().try_acquire_many_owned((capacity - bytes.capacity()) as u32);
-                share.push(
-                    permit.map_err(|_| Failure::new(Kind::Unavailable, "too many large bodies at once; try again"))?,
-                );
+                let permits = budget.clone().try_acquire_many_owned((capacity - self.bytes.capacity()) as u32);
+                let used_up = |_| Failure::new(Kind::Unavailable, "too many large bodies at once; try again");
+                self.share.push(permits.map_err(used_up)?);
             }
-            bytes.reserve_exact(capacity - bytes.len());
+            self.bytes.reserve_exact(capacity - self.bytes.len());
         }
+        self.bytes.extend_from_slice(data);
         Ok(())
     }
 }

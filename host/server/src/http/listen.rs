@@ -2,9 +2,10 @@
 
 pub use super::address::Address;
 
-use super::Settings;
 use super::address::Listener;
 use super::connection::{Accepted, Connection};
+use super::routes;
+use super::server::Settings;
 use super::shutdown::Shutdown;
 use crate::service::sidecar::Sidecar;
 use anyhow::{Context, Result};
@@ -44,8 +45,8 @@ async fn accept_all(sidecar: Arc<Sidecar>, address: &Address, settings: &Setting
     let listener = Listener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
     tracing::info!(address = listener.address()?.to_string(), "listening");
 
-    let regular = Tier::new(super::router(sidecar.clone(), settings), settings.max_connections, settings.read_timeout);
-    let mut overflow = Tier::new(super::overflow_router(sidecar.clone()), OVERFLOW_CONNECTIONS, OVERFLOW_TIMEOUT);
+    let regular = Tier::new(routes::router(sidecar.clone(), settings), settings.max_connections, settings.read_timeout);
+    let mut overflow = Tier::new(routes::overflow_router(sidecar.clone()), OVERFLOW_CONNECTIONS, OVERFLOW_TIMEOUT);
     overflow.http.keep_alive(false);
     let open_connections = GracefulShutdown::new();
     loop {
@@ -105,12 +106,12 @@ impl Place<'_> {
         let Self { tier, permit } = self;
         let connection = Connection::new(accepted, tier.timeout);
         let caller = connection.caller();
-        let routes = TowerToHyperService::new(tier.router.clone());
+        let router = TowerToHyperService::new(tier.router.clone());
         let service = service_fn(move |mut request: Request<Incoming>| {
             request.extensions_mut().insert(caller.clone());
             let (uri, sidecar) = (request.uri().clone(), sidecar.clone());
-            let response = routes.call(request);
-            async move { response.await.inspect(|response| super::count_error(&sidecar, &uri, response)) }
+            let response = router.call(request);
+            async move { response.await.inspect(|response| routes::count_error(&sidecar, &uri, response)) }
         });
         let served = open_connections.watch(tier.http.serve_connection(TokioIo::new(connection), service));
         tokio::spawn(async move {

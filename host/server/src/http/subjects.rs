@@ -1,8 +1,8 @@
 //! The routes under `/v1/subjects`.
 
 use super::body::Unread;
-use super::reply;
-use super::{Server, Shared, headers, path};
+use super::server::{Server, Shared, path};
+use super::{headers, reply};
 use crate::service::lifecycle::{self, Edited, Listed, Target};
 use crate::store::{Selection, Store};
 use axum::Router;
