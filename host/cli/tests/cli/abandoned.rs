@@ -42,18 +42,18 @@ fn a_stalled_server_commits_nothing(stalled: &Server, other: &Server) {
 #[test]
 fn on_sqlite_over_tcp_and_a_unix_socket() {
     for listen in ["127.0.0.1:0", "unix:$PWD/gate.sock"] {
-        let desk = Desk::new();
-        let stalled = desk.start(&format!("exec rollgate serve --listen {listen}"));
-        a_stalled_server_commits_nothing(&stalled, &desk.serve(""));
+        let dir = TestDir::new();
+        let stalled = dir.start(&format!("exec rollgate serve --listen {listen}"));
+        a_stalled_server_commits_nothing(&stalled, &dir.serve(""));
     }
 }
 
 #[test]
 #[ignore = "needs PostgreSQL; run ./dev test"]
 fn on_postgresql() {
-    let (desk, postgres) = (Desk::new(), Postgres::new());
+    let (dir, postgres) = (TestDir::new(), Postgres::new());
     let store = format!("--store {}", postgres.url());
-    a_stalled_server_commits_nothing(&desk.serve(&store), &desk.serve(&store));
+    a_stalled_server_commits_nothing(&dir.serve(&store), &dir.serve(&store));
 }
 
 /// The server is frozen meanwhile, so that it finds the end of the stream before it commits.
@@ -74,8 +74,8 @@ fn send_and_half_close<S: Read + Write>(
 
 #[test]
 fn a_client_that_only_stops_sending_gets_ordinary_answers() {
-    let desk = Desk::new();
-    let server = desk.serve("");
+    let dir = TestDir::new();
+    let server = dir.serve("");
     let over_tcp = |requests: &str| {
         send_and_half_close(&server, TcpStream::connect(&server.address).unwrap(), TcpStream::shutdown, requests)
     };
@@ -85,16 +85,16 @@ fn a_client_that_only_stops_sending_gets_ordinary_answers() {
     let old = over_tcp(&request("s", "waiting").replace("HTTP/1.1", "HTTP/1.0"));
     assert!(old.starts_with("HTTP/1.0 200 OK\r\n") && old.contains("etag: \"4\""), "{old}");
 
-    let server = desk.start("exec rollgate serve --listen unix:gate.sock");
-    let stream = UnixStream::connect(desk.path("gate.sock")).unwrap();
+    let server = dir.start("exec rollgate serve --listen unix:gate.sock");
+    let stream = UnixStream::connect(dir.path("gate.sock")).unwrap();
     let reply = send_and_half_close(&server, stream, UnixStream::shutdown, &request("s", "waiting"));
     assert!(reply.starts_with("HTTP/1.1 200 OK\r\n") && reply.contains("etag: \"5\""), "{reply}");
 }
 
 #[test]
 fn wildcards_and_lists_are_preconditions() {
-    let desk = Desk::new();
-    let server = desk.serve("");
+    let dir = TestDir::new();
+    let server = dir.serve("");
     for (header, status) in [
         ("If-Match: *", 412),
         ("If-None-Match: *\nIdempotency-Key: first", 200),

@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 
 /// Swaps an example in under a running server. Returns the answers to its stream before and after.
 fn before_and_after(example: &str, policy: &str) -> [Vec<Value>; 2] {
-    let desk = Desk::new();
-    let server = desk.serve("");
+    let dir = TestDir::new();
+    let server = dir.serve("");
     let stream = std::fs::read_to_string(project(&format!("guests/examples/fixtures/{example}.jsonl"))).unwrap();
     let answers = |subject: &str| -> Vec<Value> {
         stream.lines().map(|line| server.post(&format!("/v1/apply/{policy}/{subject}"), line).json(200)).collect()
@@ -14,8 +14,8 @@ fn before_and_after(example: &str, policy: &str) -> [Vec<Value>; 2] {
     let before = answers("before");
 
     let (wasm, cases) = (format!("$P/{example}.wasm"), format!("$F/../guests/examples/fixtures/{example}.json"));
-    desk.run(&format!("rollgate test {cases} --plugin {wasm}")).says(0, " passed, 0 failed");
-    let swapped = desk.run(&format!("rollgate swap {wasm} --cases {cases} --allow-stall")).json(0);
+    dir.run(&format!("rollgate test {cases} --plugin {wasm}")).says(0, " passed, 0 failed");
+    let swapped = dir.run(&format!("rollgate swap {wasm} --cases {cases} --allow-stall")).json(0);
     assert_eq!(swapped["contract"]["not_honoured"], json!([]));
     eventually("the server follows", || server.get("/metrics").body.contains(swapped["plugin"].as_str().unwrap()));
     [before, answers("after")]
@@ -48,28 +48,28 @@ fn maintenance_window_holds_a_cutover_until_the_window_opens() {
 
 #[test]
 fn swap_and_status_say_what_a_plugin_of_contract_1_cannot_honour() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let contract = |status: Value, policy: usize| status["policies"][policy]["contract"].clone();
     // This store has a plugin of supersession, and a shadow of revert-gate, from before contracts were recorded.
-    desk.run("cp $F/stores/format-1.db rollgate.db").exits(0);
-    let status = || desk.run("rollgate status").json(0);
+    dir.run("cp $F/stores/format-1.db rollgate.db").exits(0);
+    let status = || dir.run("rollgate status").json(0);
     assert_eq!(contract(status(), 0)["interface"], "rollgate:policy/supersession@1.0.0");
-    assert_eq!(desk.status()["shadow_contract"]["interface"], "rollgate:policy/revert-gate@1.0.0");
+    assert_eq!(dir.status()["shadow_contract"]["interface"], "rollgate:policy/revert-gate@1.0.0");
     assert_eq!(contract(status(), 1)["not_honoured"], json!([]));
 
     let swap = "rollgate swap $F/released/plugins/rebaseline.wasm";
-    let of_swap = desk.run(swap).json(0)["contract"].clone();
+    let of_swap = dir.run(swap).json(0)["contract"].clone();
     let expected = json!({
         "interface": "rollgate:policy/rebaseline@1.0.0",
         "enforced_by_host": ["max_unavailable", "departure_grace_seconds"],
         "not_honoured": ["labels", "now", "age_seconds"],
     });
     assert_eq!(
-        [of_swap, contract(status(), 1), contract(desk.serve("").get("/v1/status").json(200), 1)],
+        [of_swap, contract(status(), 1), contract(dir.serve("").get("/v1/status").json(200), 1)],
         [(); 3].map(|()| expected.clone())
     );
     for command in [swap, "rollgate status"] {
-        let text = desk.on_terminal(command);
+        let text = dir.on_terminal(command);
         assert!(text.contains("it cannot honour labels, now, age_seconds"), "{text}");
         assert!(text.contains("the host holds it to max_unavailable, departure_grace_seconds"), "{text}");
     }
@@ -78,20 +78,20 @@ fn swap_and_status_say_what_a_plugin_of_contract_1_cannot_honour() {
 #[test]
 #[ignore = "needs target/plugins; run ./dev test"]
 fn a_call_without_a_time_is_stamped_and_its_replay_repeats() {
-    let desk = Desk::new();
-    desk.run("rollgate swap $P/maintenance-window.wasm --allow-stall").exits(0);
+    let dir = TestDir::new();
+    dir.run("rollgate swap $P/maintenance-window.wasm --allow-stall").exits(0);
     let stream = std::fs::read_to_string(project("guests/examples/fixtures/maintenance-window.jsonl")).unwrap();
     let mut snapshot: Value = serde_json::from_str(stream.lines().next().unwrap()).unwrap();
     snapshot.as_object_mut().unwrap().remove("now").unwrap();
 
     let seconds = || std::time::UNIX_EPOCH.elapsed().unwrap().as_secs();
-    let (began, server) = (seconds(), desk.serve(""));
+    let (began, server) = (seconds(), dir.serve(""));
     for route in ["decide/revert-gate", "apply/revert-gate/s"] {
         assert_eq!(server.post(&format!("/v1/{route}"), &snapshot).status, 200);
     }
     server.stop();
-    desk.feed("rollgate apply revert-gate --subject other", &snapshot).exits(0);
-    let calls: Vec<_> = desk.run("rollgate log").lines(0).into_iter().filter(|entry| entry["kind"] != "swap").collect();
+    dir.feed("rollgate apply revert-gate --subject other", &snapshot).exits(0);
+    let calls: Vec<_> = dir.run("rollgate log").lines(0).into_iter().filter(|entry| entry["kind"] != "swap").collect();
     assert_eq!(calls.len(), 3);
     for call in calls {
         let stamp: rollgate::Timestamp = serde_json::from_value(call["snapshot"]["now"].clone()).unwrap();
@@ -100,7 +100,7 @@ fn a_call_without_a_time_is_stamped_and_its_replay_repeats() {
     // The plugin's answers say how long it is until the window opens or closes, so a later time would show.
     let stamped = seconds();
     eventually("the clock has moved on", || seconds() > stamped);
-    let summary = desk.run("rollgate replay $P/maintenance-window.wasm").json(0);
+    let summary = dir.run("rollgate replay $P/maintenance-window.wasm").json(0);
     assert_eq!([&summary["replayed"], &summary["differing"]], [3, 0]);
 }
 
@@ -112,8 +112,8 @@ fn rollout(status: &str, settings: Value) -> Value {
 
 #[test]
 fn a_higher_generation_is_a_reset_on_record_and_a_lower_one_a_conflict() {
-    let desk = Desk::new();
-    let server = desk.serve("");
+    let dir = TestDir::new();
+    let server = dir.serve("");
     let apply = |generation: u32, status| {
         let mut body = rollout(status, json!({"failure_threshold": 1, "safety_limit": 100}));
         body["generation"] = generation.into();
@@ -123,15 +123,15 @@ fn a_higher_generation_is_a_reset_on_record_and_a_lower_one_a_conflict() {
         .map(|(generation, status)| apply(generation, status).json(200)["decision"]["state"]["stopped"].clone());
     assert_eq!(stopped, [false, true, true, false]);
     assert_eq!(apply(7, "waiting").json(409)["error"]["kind"], "conflict");
-    let reset = desk.run("rollgate log --kind reset").json(0);
+    let reset = dir.run("rollgate log --kind reset").json(0);
     assert_eq!([&reset["subject"], &reset["revision"]], [&json!("s"), &json!(4)]);
 }
 
 #[test]
 fn a_rollout_with_no_bound_gets_one_warning_at_its_first_failed_batch() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let statuses = ["waiting", "erroring", "erroring", "waiting", "in_progress", "erroring"];
-    let server = desk.serve("");
+    let server = dir.serve("");
     for (subject, settings) in [
         ("unbounded", json!({})),
         ("threshold", json!({"failure_threshold": 5})),
@@ -146,21 +146,21 @@ fn a_rollout_with_no_bound_gets_one_warning_at_its_first_failed_batch() {
     assert_eq!(column(&server.logged("set max_unavailable or failure_threshold"), "/subject"), "unbounded");
 
     let stream = json!(statuses.map(|status| rollout(status, json!({}))));
-    let applied = desk.feed("rollgate apply rebaseline --subject command", stream).exits(0);
+    let applied = dir.feed("rollgate apply rebaseline --subject command", stream).exits(0);
     assert_eq!(applied.err.matches("set max_unavailable or failure_threshold").count(), 1);
 }
 
 #[test]
 #[ignore = "needs target/plugins; run ./dev test"]
 fn neither_the_shadow_nor_the_gate_sees_a_call_that_the_host_held() {
-    let desk = Desk::new();
-    let tried = || desk.run("rollgate swap $P/canary-ramp.wasm --shadow").json(0)["snapshots"].as_u64().unwrap();
-    let (of_cases, server) = (tried(), desk.serve(""));
+    let dir = TestDir::new();
+    let tried = || dir.run("rollgate swap $P/canary-ramp.wasm --shadow").json(0)["snapshots"].as_u64().unwrap();
+    let (of_cases, server) = (tried(), dir.serve(""));
     // The empty list is held. The shadow starts one node where the built-in starts all, and sees calls in order.
     for (subject, nodes) in [("s", 5), ("s", 0), ("last", 6)] {
         assert_eq!(server.post(&format!("/v1/apply/rebaseline/{subject}"), fleet(nodes)).status, 200);
     }
-    let disagreements = || column(&desk.run("rollgate log --kind disagreement").lines(0), "/subject");
+    let disagreements = || column(&dir.run("rollgate log --kind disagreement").lines(0), "/subject");
     eventually("the shadow has caught up", || disagreements().ends_with("last"));
     assert_eq!((disagreements().as_str(), tried()), ("s last", of_cases + 2));
 }

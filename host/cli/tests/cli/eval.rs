@@ -5,10 +5,10 @@ use serde_json::json;
 
 #[test]
 fn eval_answers_each_snapshot_and_exits_with_the_first_error() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let (mut invalid, good) = (window(0), window(1800));
     invalid["settings"] = json!({"resend_after_seconds": 0});
-    let lines = desk.feed("rollgate eval revert-gate", format!("{good}\n{{\"stat\": 1}}\n{invalid}\n{good}")).lines(2);
+    let lines = dir.feed("rollgate eval revert-gate", format!("{good}\n{{\"stat\": 1}}\n{invalid}\n{good}")).lines(2);
     assert_eq!(column(&lines, "/error/kind"), "null malformed invalid null");
     assert_eq!(column(&lines, "/error/field"), "null stat settings.resend_after_seconds null");
     assert_eq!(lines[3]["plugin"], builtin_digest());
@@ -17,37 +17,37 @@ fn eval_answers_each_snapshot_and_exits_with_the_first_error() {
         lines[3]["effects"][1],
         json!({"kind": "send", "command": "skip_revert", "reply_to": "window", "branch": branch})
     );
-    assert_eq!(desk.run("ls").out, "", "eval stores nothing");
+    assert_eq!(dir.run("ls").out, "", "eval stores nothing");
 }
 
 #[test]
 #[ignore = "needs target/plugins; run ./dev test"]
 fn each_kind_of_error_has_its_exit_code() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let eval =
-        |ages: [u32; 2]| desk.feed("rollgate eval revert-gate --plugin $P/saboteur.wasm", json!(ages.map(window)));
+        |ages: [u32; 2]| dir.feed("rollgate eval revert-gate --plugin $P/saboteur.wasm", json!(ages.map(window)));
     assert_eq!(column(&eval([PANICS, STANDS_DOWN]).lines(3), "/error/kind"), "fault forbidden");
     assert_eq!(
         eval([STANDS_DOWN, SPINS]).lines(4)[0]["error"]["rules"],
         json!(["revert-gate.no_stand_down_in_revert_phase"])
     );
     eval([0, PANICS]).says(3, "panicked");
-    desk.feed("rollgate eval rebaseline --plugin $P/saboteur.wasm", fleet(1))
+    dir.feed("rollgate eval rebaseline --plugin $P/saboteur.wasm", fleet(1))
         .says(3, "exports [rollgate:revert-gate/policy");
-    desk.feed("rollgate eval rebaseline --plugin $P/rebaseline.wasm --max-plugin-size 1KiB", fleet(1))
+    dir.feed("rollgate eval rebaseline --plugin $P/rebaseline.wasm --max-plugin-size 1KiB", fleet(1))
         .says(3, "--max-plugin-size");
-    desk.feed("rollgate eval rebaseline --max-memory 2MiB", fleet(20_000)).says(3, "memory limit");
+    dir.feed("rollgate eval rebaseline --max-memory 2MiB", fleet(20_000)).says(3, "memory limit");
 }
 
 #[test]
 #[ignore = "needs target/plugins; run ./dev test"]
 fn set_gives_a_plugin_what_the_snapshot_lacks() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let eval = |set: &str, custom| {
         let mut snapshot: serde_json::Value = fleet(10).parse().unwrap();
         snapshot["state"] = json!({"baseline": {"members": 0, "completed": 0, "failed": 0}, "batches": 1, "last_size": 1, "consecutive_failures": 0, "stopped": false});
         snapshot["settings"] = json!({"custom": custom});
-        desk.feed(&format!("rollgate eval rebaseline --plugin $P/canary-ramp.wasm {set}"), snapshot)
+        dir.feed(&format!("rollgate eval rebaseline --plugin $P/canary-ramp.wasm {set}"), snapshot)
     };
     let dispatched = |ran: Ran| ran.json(0)["decision"]["dispatch"].as_array().unwrap().len();
     assert_eq!(dispatched(eval("", json!([]))), 3);
@@ -59,33 +59,33 @@ fn set_gives_a_plugin_what_the_snapshot_lacks() {
 
 #[test]
 fn usage_errors_exit_2() {
-    let desk = Desk::new();
-    desk.run("rollgate eval nonesuch").says(2, "expected one of supersession, rebaseline, revert-gate");
-    desk.run("rollgate eval rebaseline missing.json").says(2, "cannot read missing.json");
-    desk.run("rollgate eval rebaseline").says(2, "no snapshot");
-    desk.run("rollgate eval rebaseline --set novalue").says(2, "NAME=VALUE");
-    desk.run("rollgate test .").says(2, "found no case");
-    desk.run("(echo -n '{\"a\":\"'; yes | tr -d '\\n') | rollgate eval rebaseline").says(2, "too_large");
+    let dir = TestDir::new();
+    dir.run("rollgate eval nonesuch").says(2, "expected one of supersession, rebaseline, revert-gate");
+    dir.run("rollgate eval rebaseline missing.json").says(2, "cannot read missing.json");
+    dir.run("rollgate eval rebaseline").says(2, "no snapshot");
+    dir.run("rollgate eval rebaseline --set novalue").says(2, "NAME=VALUE");
+    dir.run("rollgate test .").says(2, "found no case");
+    dir.run("(echo -n '{\"a\":\"'; yes | tr -d '\\n') | rollgate eval rebaseline").says(2, "too_large");
 }
 
 #[test]
 fn test_runs_the_fixtures_folder() {
-    let ran = Desk::new().run("rollgate test $F").says(0, "not a case file");
+    let ran = TestDir::new().run("rollgate test $F").says(0, "not a case file");
     let (passed, rest) = ran.out.lines().last().unwrap().split_once(' ').unwrap();
     assert!(passed.parse::<u32>().unwrap() >= 194 && rest == "passed, 0 failed");
 }
 
 #[test]
 fn a_failing_case_shows_a_diff_and_its_why() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let case = |expect| json!({"name": "closes", "policy": "revert-gate", "why": "It ran out.\x1b[2J", "snapshot": window(5), "expect": expect});
-    desk.write("cases/a.json", format!("[{},\n{}]", case(json!({})), case(json!({"command": "skip_revert"}))));
+    dir.write("cases/a.json", format!("[{},\n{}]", case(json!({})), case(json!({"command": "skip_revert"}))));
     let expected = "FAIL closes  cases/a.json:2\n  why: It ran out.\\u{1b}[2J\n  command\n    - expected \"skip_revert\"\n    + actual   null\n\n1 passed, 1 failed\n";
-    assert_eq!(desk.run("rollgate test cases").exits(1).out, expected);
+    assert_eq!(dir.run("rollgate test cases").exits(1).out, expected);
 
-    desk.write("cases/b.yaml", format!("---\n{}", case(json!({"comand": null}))));
-    desk.write("cases/c.json", "{\"name\": ");
-    desk.run("rollgate test cases")
+    dir.write("cases/b.yaml", format!("---\n{}", case(json!({"comand": null}))));
+    dir.write("cases/c.json", "{\"name\": ");
+    dir.run("rollgate test cases")
         .says(2, "did you mean `command`?")
         .says(2, "FAIL cases/c.json:1")
         .says(2, "1 passed, 3 failed");
@@ -94,18 +94,18 @@ fn a_failing_case_shows_a_diff_and_its_why() {
 #[test]
 #[ignore = "needs target/plugins; run ./dev test"]
 fn with_a_plugin_only_its_policys_cases_run() {
-    let desk = Desk::new();
-    desk.run("rollgate test $F/cases/{rebaseline,supersession}.json --plugin $P/supersession.wasm")
+    let dir = TestDir::new();
+    dir.run("rollgate test $F/cases/{rebaseline,supersession}.json --plugin $P/supersession.wasm")
         .says(0, "52 passed, 0 failed");
-    desk.run("rollgate test $F --plugin $P/ready-first.wasm").says(1, "why: ");
-    desk.run("rollgate test $F/cases/rebaseline.json --plugin $P/ready-first.wasm").says(2, "found no case");
+    dir.run("rollgate test $F --plugin $P/ready-first.wasm").says(1, "why: ");
+    dir.run("rollgate test $F/cases/rebaseline.json --plugin $P/ready-first.wasm").says(2, "found no case");
 }
 
 #[test]
 #[ignore = "needs target/plugins; run ./dev test"]
 fn a_terminal_gets_a_timeline_in_which_text_stays_text() {
-    let desk = Desk::new();
-    desk.write("in.jsonl", format!("{}\n{{}}", window(FORGES_TEXT)));
+    let dir = TestDir::new();
+    dir.write("in.jsonl", format!("{}\n{{}}", window(FORGES_TEXT)));
     let expected = r"#1  window_expired  \u{1b}[2J<b>\r\nforged line
     command    skip_revert
     next       keep_driving
@@ -113,11 +113,11 @@ fn a_terminal_gets_a_timeline_in_which_text_stays_text() {
     effect 2   send command=skip_revert reply_to=window
 #2  malformed  line 2: state: a required field is missing
 ";
-    assert_eq!(desk.on_terminal("rollgate eval revert-gate in.jsonl --plugin $P/saboteur.wasm"), expected);
-    assert!(desk.on_terminal("rollgate eval revert-gate in.jsonl --json").starts_with("{\"plugin\""));
+    assert_eq!(dir.on_terminal("rollgate eval revert-gate in.jsonl --plugin $P/saboteur.wasm"), expected);
+    assert!(dir.on_terminal("rollgate eval revert-gate in.jsonl --json").starts_with("{\"plugin\""));
 }
 
 #[test]
 fn completions_name_the_commands() {
-    Desk::new().run("rollgate completions bash").says(0, "rollback");
+    TestDir::new().run("rollgate completions bash").says(0, "rollback");
 }

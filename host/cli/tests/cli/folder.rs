@@ -4,96 +4,96 @@ use crate::harness::*;
 use std::io::Write;
 
 /// As the kubelet updates a ConfigMap volume.
-fn publish(desk: &Desk, tag: u8) -> String {
-    let digest = desk.variant("saboteur", tag, &format!("plugins/..{tag}/gate.wasm"));
-    desk.run(&format!(
+fn publish(dir: &TestDir, tag: u8) -> String {
+    let digest = dir.variant("saboteur", tag, &format!("plugins/..{tag}/gate.wasm"));
+    dir.run(&format!(
         "cd plugins; ln -s ..{tag} ..new && mv -T ..new ..data; [ -L gate.wasm ] || ln -s ..data/gate.wasm"
     ))
     .exits(0);
     digest
 }
 
-fn refused(desk: &Desk) -> String {
-    column(desk.run("rollgate status").json(0)["refused_files"].as_array().unwrap(), "/name")
+fn refused(dir: &TestDir) -> String {
+    column(dir.run("rollgate status").json(0)["refused_files"].as_array().unwrap(), "/name")
 }
 
 /// Returns once the server has examined all that changed before the call.
-fn await_scan(desk: &Desk) {
-    desk.write("plugins/zz.wasm", "junk");
-    eventually("the marker is refused", || refused(desk).contains("zz.wasm"));
-    std::fs::remove_file(desk.path("plugins/zz.wasm")).unwrap();
-    eventually("the marker is forgotten", || !refused(desk).contains("zz.wasm"));
+fn await_scan(dir: &TestDir) {
+    dir.write("plugins/zz.wasm", "junk");
+    eventually("the marker is refused", || refused(dir).contains("zz.wasm"));
+    std::fs::remove_file(dir.path("plugins/zz.wasm")).unwrap();
+    eventually("the marker is forgotten", || !refused(dir).contains("zz.wasm"));
 }
 
 #[test]
 #[ignore = "needs target/plugins; run ./dev test"]
 fn a_config_map_is_followed_and_its_unchanged_file_does_not_undo_a_rollback() {
-    let desk = Desk::new();
-    let first = publish(&desk, 1);
-    let server = desk.serve("--plugins plugins");
+    let dir = TestDir::new();
+    let first = publish(&dir, 1);
+    let server = dir.serve("--plugins plugins");
     assert_eq!(server.decide(0).json(200)["plugin"], first, "the built-in plugin must not decide meanwhile");
-    server.await_active(&publish(&desk, 2));
+    server.await_active(&publish(&dir, 2));
 
-    desk.run("rollgate rollback revert-gate && touch plugins/gate.wasm").exits(0);
-    await_scan(&desk);
-    assert_eq!(desk.status()["active"], first);
+    dir.run("rollgate rollback revert-gate && touch plugins/gate.wasm").exits(0);
+    await_scan(&dir);
+    assert_eq!(dir.status()["active"], first);
     server.stop();
-    let server = desk.serve("--plugins plugins");
+    let server = dir.serve("--plugins plugins");
     assert_eq!(server.decide(0).json(200)["plugin"], first);
-    server.await_active(&publish(&desk, 3));
+    server.await_active(&publish(&dir, 3));
 }
 
 #[test]
 #[ignore = "needs target/plugins; run ./dev test"]
 fn a_file_written_slowly_goes_live_only_when_whole() {
-    let desk = Desk::new();
-    desk.run("mkdir plugins").exits(0);
-    let (server, wasm) = (desk.serve("--plugins plugins"), built("saboteur"));
-    let mut file = std::fs::File::create(desk.path("plugins/gate.wasm")).unwrap();
+    let dir = TestDir::new();
+    dir.run("mkdir plugins").exits(0);
+    let (server, wasm) = (dir.serve("--plugins plugins"), built("saboteur"));
+    let mut file = std::fs::File::create(dir.path("plugins/gate.wasm")).unwrap();
     file.write_all(&wasm[..wasm.len() / 2]).unwrap();
-    eventually("the half is refused", || refused(&desk) == "gate.wasm");
+    eventually("the half is refused", || refused(&dir) == "gate.wasm");
     assert_eq!(server.decide(0).json(200)["plugin"], builtin_digest());
     file.write_all(&wasm[wasm.len() / 2..]).unwrap();
     server.await_active(&rollgate::digest(&wasm));
-    assert_eq!(refused(&desk), "");
+    assert_eq!(refused(&dir), "");
 }
 
 #[test]
 #[ignore = "needs target/plugins; run ./dev test"]
 fn one_bad_file_stops_no_other_and_status_says_why() {
-    let desk = Desk::new();
-    desk.write("plugins/a-bad.wasm", built("trusts-not-found"));
-    desk.write("plugins/b-against-our-cases.wasm", built("skip-outranks-revert"));
-    desk.write("plugins/ramp.wasm", built("canary-ramp"));
-    desk.write("plugins/ramp.set", "# a tenth at a time\r\nramp_percent=10\r\n");
-    desk.run("mkfifo plugins/c-pipe.wasm").exits(0);
-    let server = desk.serve("--plugins plugins --cases $F/cases/revert-gate.json");
+    let dir = TestDir::new();
+    dir.write("plugins/a-bad.wasm", built("trusts-not-found"));
+    dir.write("plugins/b-against-our-cases.wasm", built("skip-outranks-revert"));
+    dir.write("plugins/ramp.wasm", built("canary-ramp"));
+    dir.write("plugins/ramp.set", "# a tenth at a time\r\nramp_percent=10\r\n");
+    dir.run("mkfifo plugins/c-pipe.wasm").exits(0);
+    let server = dir.serve("--plugins plugins --cases $F/cases/revert-gate.json");
     let status = server.get("/v1/status").json(200);
-    assert_eq!(refused(&desk), "a-bad.wasm b-against-our-cases.wasm c-pipe.wasm");
+    assert_eq!(refused(&dir), "a-bad.wasm b-against-our-cases.wasm c-pipe.wasm");
     assert!(status["refused_files"][0]["refusal"].as_str().unwrap().contains("supersession.no_open_attempt"));
     assert_eq!(status["policies"][1]["version"]["tunables"][0]["value"], "10");
     assert_eq!(server.metric("refused_files"), 3.0);
 
-    desk.write("plugins/ramp.set", "ramp_percent=20");
+    dir.write("plugins/ramp.set", "ramp_percent=20");
     eventually("the new setting is live", || {
         server.get("/v1/status").json(200)["policies"][1]["version"]["tunables"][0]["value"] == "20"
     });
-    desk.run("rollgate serve --plugins missing").says(2, "cannot read missing");
+    dir.run("rollgate serve --plugins missing").says(2, "cannot read missing");
 }
 
 #[test]
 #[ignore = "needs target/plugins; run ./dev test"]
 fn a_replica_with_an_old_folder_undoes_nothing_and_a_revert_still_takes_effect() {
-    let desk = Desk::new();
-    let put = |tag, folder: &str| desk.variant("saboteur", tag, &format!("{folder}/gate.wasm"));
+    let dir = TestDir::new();
+    let put = |tag, folder: &str| dir.variant("saboteur", tag, &format!("{folder}/gate.wasm"));
     let first = put(1, "plugins");
     put(1, "other");
-    desk.serve("--plugins plugins").stop();
-    let other = desk.serve("--plugins other");
+    dir.serve("--plugins plugins").stop();
+    let other = dir.serve("--plugins other");
     let second = put(2, "other");
     other.await_active(&second);
 
-    let behind = desk.serve("--plugins plugins");
+    let behind = dir.serve("--plugins plugins");
     assert_eq!(behind.decide(0).json(200)["plugin"], second);
     eventually("the gauge shows the difference", || behind.metric("inactive_files") == 1.0);
     assert_eq!(behind.get("/v1/status").json(200)["inactive_files"][0], "gate.wasm");
@@ -102,15 +102,15 @@ fn a_replica_with_an_old_folder_undoes_nothing_and_a_revert_still_takes_effect()
     let third = put(3, "other");
     behind.await_active(&third);
     put(2, "plugins");
-    await_scan(&desk);
-    assert_eq!(desk.status()["active"], third);
+    await_scan(&dir);
+    assert_eq!(dir.status()["active"], third);
 
     put(1, "other");
     behind.await_active(&first);
     put(1, "plugins");
     eventually("folder and plugin agree", || behind.metric("inactive_files") == 0.0);
     assert_eq!(
-        column(&desk.run("rollgate log --kind swap").lines(0), "/plugin"),
+        column(&dir.run("rollgate log --kind swap").lines(0), "/plugin"),
         format!("{first} {second} {third} {first}")
     );
 }
@@ -118,10 +118,10 @@ fn a_replica_with_an_old_folder_undoes_nothing_and_a_revert_still_takes_effect()
 #[test]
 #[ignore = "needs target/plugins; run ./dev test"]
 fn a_restart_undoes_no_rollback_and_the_gauge_outlasts_it() {
-    let desk = Desk::new();
-    desk.variant("saboteur", 1, "plugins/gate.wasm");
-    desk.run("rollgate swap plugins/gate.wasm && rollgate rollback revert-gate").exits(0);
-    let server = desk.serve("--plugins plugins");
+    let dir = TestDir::new();
+    dir.variant("saboteur", 1, "plugins/gate.wasm");
+    dir.run("rollgate swap plugins/gate.wasm && rollgate rollback revert-gate").exits(0);
+    let server = dir.serve("--plugins plugins");
     assert_eq!(server.decide(0).json(200)["plugin"], builtin_digest());
     eventually("the gauge shows the difference", || server.metric("inactive_files") == 1.0);
 }

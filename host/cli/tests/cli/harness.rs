@@ -24,7 +24,7 @@ pub const REFUSES_SETTINGS: u32 = 666_007;
 pub const NEW_REASONS: u32 = 667_000;
 
 /// A folder to run commands in, so the default store is its own.
-pub struct Desk(tempfile::TempDir);
+pub struct TestDir(tempfile::TempDir);
 
 pub struct Ran {
     pub code: i32,
@@ -32,7 +32,7 @@ pub struct Ran {
     pub err: String,
 }
 
-impl Desk {
+impl TestDir {
     pub fn new() -> Self {
         Self(tempfile::tempdir().unwrap())
     }

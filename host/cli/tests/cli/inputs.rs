@@ -7,7 +7,7 @@ const FAILING: &str =
 
 #[test]
 fn a_budget_may_be_a_number_or_a_percentage() {
-    let answers = Desk::new().run("rollgate eval rebaseline $F/inputs/budgets.yaml").lines(0);
+    let answers = TestDir::new().run("rollgate eval rebaseline $F/inputs/budgets.yaml").lines(0);
     assert_eq!(column(&answers, "/decision/dispatch"), r#"["a"] ["a","b"] ["a"] ["a"]"#);
 }
 
@@ -15,7 +15,7 @@ fn a_budget_may_be_a_number_or_a_percentage() {
 fn apply_takes_yamls_no_as_a_remembered_field_left_out() {
     let apply = |stopped: &str| {
         let snapshot = format!("members: [{{name: a, status: waiting}}]\nbudget: 1\nstate: {{stopped: {stopped}}}");
-        Desk::new().feed("rollgate apply rebaseline --subject s", snapshot)
+        TestDir::new().feed("rollgate apply rebaseline --subject s", snapshot)
     };
     assert_eq!(apply("no").json(0)["revision"], 1);
     apply("yes").says(2, "`apply` remembers this field");
@@ -24,15 +24,15 @@ fn apply_takes_yamls_no_as_a_remembered_field_left_out() {
 #[test]
 #[ignore = "needs target/plugins; run ./dev test"]
 fn a_failing_case_under_a_cases_key_fails_the_run_and_the_swap() {
-    let desk = Desk::new();
-    desk.run("mkdir cases; cp $F/inputs/good.yaml cases; cp $F/inputs/wrapped.yaml.bad cases/wrapped.yaml").exits(0);
-    desk.run("rollgate test cases").says(1, "FAIL must_fail  cases/wrapped.yaml:1").says(1, "1 passed, 1 failed");
-    desk.run("rollgate swap $P/rebaseline.wasm --cases cases").says(1, "must_fail");
+    let dir = TestDir::new();
+    dir.run("mkdir cases; cp $F/inputs/good.yaml cases; cp $F/inputs/wrapped.yaml.bad cases/wrapped.yaml").exits(0);
+    dir.run("rollgate test cases").says(1, "FAIL must_fail  cases/wrapped.yaml:1").says(1, "1 passed, 1 failed");
+    dir.run("rollgate swap $P/rebaseline.wasm --cases cases").says(1, "must_fail");
 }
 
 #[test]
 fn a_file_that_looks_like_cases_is_never_passed_over() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let run = [
         ("beside.yaml", format!("description: ours\nTests: [{FAILING}]")),
         ("notepad.yaml.txt", FAILING.into()),
@@ -48,11 +48,11 @@ fn a_file_that_looks_like_cases_is_never_passed_over() {
     ];
     let other = [("snapshot.yaml", "members: []\nbudget: 1".into()), ("NOTES", "Expect: nothing.\nSee {".into())];
     for (name, text) in run.iter().chain(&refused).chain(&other) {
-        desk.write(&format!("cases/{name}"), text);
+        dir.write(&format!("cases/{name}"), text);
     }
-    std::fs::copy(project("schemas/cases.json"), desk.path("cases/schema.json")).unwrap();
+    std::fs::copy(project("schemas/cases.json"), dir.path("cases/schema.json")).unwrap();
 
-    let report = desk.run("rollgate test cases").exits(2).out;
+    let report = dir.run("rollgate test cases").exits(2).out;
     for (name, _) in run {
         assert!(report.contains(&format!("FAIL must_fail  cases/{name}:1")), "{name}: {report}");
     }
@@ -65,8 +65,8 @@ fn a_file_that_looks_like_cases_is_never_passed_over() {
 
 #[test]
 fn a_limit_is_read_as_helm_prints_it() {
-    let desk = Desk::new();
-    let eval = |variables: &str| desk.feed(&format!("{variables} rollgate eval rebaseline"), fleet(1));
+    let dir = TestDir::new();
+    let eval = |variables: &str| dir.feed(&format!("{variables} rollgate eval rebaseline"), fleet(1));
     eval("ROLLGATE_FUEL=2e+08 ROLLGATE_MAX_MEMORY=1.34217728e+08 ROLLGATE_MAX_RESULT=1Mi").exits(0);
     eval("ROLLGATE_MAX_MEMORY=1.31072e+05").says(3, "memory");
     eval("ROLLGATE_FUEL=2.5").says(2, "--fuel").says(2, "has a fraction");
@@ -76,8 +76,8 @@ fn a_limit_is_read_as_helm_prints_it() {
 
 #[test]
 fn a_body_that_is_not_json_is_refused_by_its_header() {
-    let desk = Desk::new();
-    let server = desk.serve("--journal-limit 6.7108864e+07 --max-queue 1e2");
+    let dir = TestDir::new();
+    let server = dir.serve("--journal-limit 6.7108864e+07 --max-queue 1e2");
     let post = |route: &str, header: &str, body: &str| {
         server.connect().call(&format!("POST /v1/{route}\n{header}"), body).unwrap()
     };
@@ -96,10 +96,10 @@ fn a_body_that_is_not_json_is_refused_by_its_header() {
 #[test]
 #[ignore = "needs target/plugins; run ./dev test"]
 fn a_set_file_reaches_its_plugin_or_the_plugin_is_refused() {
-    let desk = Desk::new();
-    desk.run("mkdir plugins; cp $P/canary-ramp.wasm plugins/ramp.wasm; cp $F/inputs/ramp.set plugins").exits(0);
-    desk.run("cp $P/grace-period.wasm plugins/grace.wasm; echo 'grace_ticks: 3' >plugins/grace.set").exits(0);
-    let status = desk.serve("--plugins plugins").get("/v1/status").json(200);
+    let dir = TestDir::new();
+    dir.run("mkdir plugins; cp $P/canary-ramp.wasm plugins/ramp.wasm; cp $F/inputs/ramp.set plugins").exits(0);
+    dir.run("cp $P/grace-period.wasm plugins/grace.wasm; echo 'grace_ticks: 3' >plugins/grace.set").exits(0);
+    let status = dir.serve("--plugins plugins").get("/v1/status").json(200);
     let tunables = status["policies"][1]["version"]["tunables"].as_array().unwrap();
     let value = |name: &str| &tunables.iter().find(|tunable| tunable["name"] == name).unwrap()["value"];
     assert_eq!([value("ramp_percent"), value("home")], ["10", "$HOME"]);

@@ -4,49 +4,49 @@ use crate::harness::*;
 
 #[test]
 fn a_project_is_a_few_lines_over_the_vendored_rules() {
-    let desk = Desk::new();
-    assert_eq!(desk.run("rollgate new revert-gate 'Our Gate'").json(0)["crate"], "our-gate");
+    let dir = TestDir::new();
+    assert_eq!(dir.run("rollgate new revert-gate 'Our Gate'").json(0)["crate"], "our-gate");
     let listing =
-        desk.run("cd 'Our Gate'; export LC_ALL=C; ls -A . fixtures src vendor/guests vendor/wit | xargs").exits(0).out;
+        dir.run("cd 'Our Gate'; export LC_ALL=C; ls -A . fixtures src vendor/guests vendor/wit | xargs").exits(0).out;
     let expected = ".: .gitignore Cargo.toml README.md fixtures src vendor \
                     fixtures: ours.yaml revert-gate.json src: lib.rs \
                     vendor/guests: Cargo.toml revert-gate sdk vendor/wit: v2\n";
     assert_eq!(listing, expected);
-    desk.run("grep -rE '[{][{](name|wasm|policy)' 'Our Gate'").exits(1);
-    desk.run("rollgate test 'Our Gate/fixtures/revert-gate.json'").says(0, " 0 failed");
-    desk.run("rollgate new rebaseline 'Our Gate'").says(2, "not an empty folder");
+    dir.run("grep -rE '[{][{](name|wasm|policy)' 'Our Gate'").exits(1);
+    dir.run("rollgate test 'Our Gate/fixtures/revert-gate.json'").says(0, " 0 failed");
+    dir.run("rollgate new rebaseline 'Our Gate'").says(2, "not an empty folder");
 }
 
 #[test]
 fn each_project_has_a_case_that_only_its_own_rule_passes() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     for policy in ["supersession", "rebaseline", "revert-gate"] {
-        desk.run(&format!("rollgate new {policy} {policy}")).exits(0);
-        desk.run(&format!("rollgate test {policy}/fixtures/ours.yaml")).says(1, " 1 failed");
+        dir.run(&format!("rollgate new {policy} {policy}")).exits(0);
+        dir.run(&format!("rollgate test {policy}/fixtures/ours.yaml")).says(1, " 1 failed");
     }
 }
 
 #[test]
 #[ignore = "needs target/plugins; run ./dev test"]
 fn a_core_module_is_taken_wherever_a_component_is() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let module = built("modules/saboteur");
     assert!(module.starts_with(b"\0asm\x01\0\0\0"), "it is a component");
-    desk.write("plugins/gate.wasm", &module);
+    dir.write("plugins/gate.wasm", &module);
 
-    let answer = desk.feed("rollgate eval revert-gate --plugin plugins/gate.wasm", window(0)).json(0);
+    let answer = dir.feed("rollgate eval revert-gate --plugin plugins/gate.wasm", window(0)).json(0);
     assert_eq!(answer["decision"]["message"], "Decided by the saboteur.");
-    let server = desk.serve("--plugins plugins");
+    let server = dir.serve("--plugins plugins");
     assert_eq!(server.decide(0).json(200), answer);
-    assert_eq!(desk.run("rollgate swap plugins/gate.wasm").json(0)["plugin"], answer["plugin"]);
+    assert_eq!(dir.run("rollgate swap plugins/gate.wasm").json(0)["plugin"], answer["plugin"]);
 }
 
 #[test]
 #[ignore = "needs target/plugins; run ./dev test"]
 fn a_core_module_that_is_no_plugin_is_refused() {
-    let desk = Desk::new();
-    desk.write("bare.wasm", b"\0asm\x01\0\0\0");
-    desk.feed("rollgate eval revert-gate --plugin bare.wasm", window(0)).says(3, "it is a core module");
+    let dir = TestDir::new();
+    dir.write("bare.wasm", b"\0asm\x01\0\0\0");
+    dir.feed("rollgate eval revert-gate --plugin bare.wasm", window(0)).says(3, "it is a core module");
 
     let mut module = built("modules/saboteur");
     for start in 0..module.len() {
@@ -54,6 +54,6 @@ fn a_core_module_that_is_no_plugin_is_refused() {
             module[start + 1] = b'x';
         }
     }
-    desk.write("renamed.wasm", module);
-    desk.feed("rollgate eval revert-gate --plugin renamed.wasm", window(0)).says(3, "the plugin would not load");
+    dir.write("renamed.wasm", module);
+    dir.feed("rollgate eval revert-gate --plugin renamed.wasm", window(0)).says(3, "the plugin would not load");
 }

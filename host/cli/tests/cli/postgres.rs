@@ -9,10 +9,10 @@ use std::io::Write;
 
 const CONNECTS: (i32, &str) = (0, "");
 
-/// Opens a store after the given assignments, with the desk as home, and expects an exit code and a message.
+/// Opens a store after the given assignments, with the test's folder as home, and expects an exit code and a message.
 #[track_caller]
-fn open(desk: &Desk, variables: &str, store: &str, (code, text): (i32, &str)) {
-    let ran = desk.run(&format!("HOME=$PWD {variables} rollgate log --store \"{store}\""));
+fn open(dir: &TestDir, variables: &str, store: &str, (code, text): (i32, &str)) {
+    let ran = dir.run(&format!("HOME=$PWD {variables} rollgate log --store \"{store}\""));
     assert!(ran.code == code && ran.err.contains(text), "{variables} {store}: exit {}: {}", ran.code, ran.err);
     assert!(!ran.out.contains(PASSWORD) && !ran.err.contains(PASSWORD), "{store}: {}{}", ran.out, ran.err);
 }
@@ -23,14 +23,14 @@ fn sql(postgres: &Postgres, url: &str, statements: &str) -> String {
 
 /// Returns the new revision.
 #[track_caller]
-fn apply(desk: &Desk, store: &str) -> u64 {
-    let ran = desk.feed(&format!("rollgate apply revert-gate --subject s --store '{store}'"), window(0));
+fn apply(dir: &TestDir, store: &str) -> u64 {
+    let ran = dir.feed(&format!("rollgate apply revert-gate --subject s --store '{store}'"), window(0));
     ran.json(0)["revision"].as_u64().unwrap()
 }
 
 #[test]
 fn what_cannot_be_honoured_is_refused_by_name_before_connecting() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     // A socket's folder with no server in it.
     let pairs = format!("host=$PWD password={PASSWORD}");
     for (variables, store, text) in [
@@ -58,21 +58,21 @@ fn what_cannot_be_honoured_is_refused_by_name_before_connecting() {
         ("", format!("postgres:/u:{PASSWORD}@/d"), "postgres:// URL"),
         ("", format!("Host=h;Password={PASSWORD}"), "postgres:// URL"),
     ] {
-        open(&desk, variables, &store, (2, text));
+        open(&dir, variables, &store, (2, text));
     }
-    assert_eq!(desk.run("ls -A").out, "");
-    assert_eq!(apply(&desk, "zone=a.db"), 1);
+    assert_eq!(dir.run("ls -A").out, "");
+    assert_eq!(apply(&dir, "zone=a.db"), 1);
 }
 
 #[test]
 #[ignore = "needs PostgreSQL; run ./dev test"]
 fn an_address_is_read_as_libpq_reads_it() {
-    let (desk, postgres) = (Desk::new(), Postgres::new());
+    let (dir, postgres) = (TestDir::new(), Postgres::new());
     let (url, port, folder) = (postgres.url(), postgres.port, postgres.folder.path().display());
     sql(&postgres, &url, r#"CREATE ROLE "me@server" SUPERUSER LOGIN PASSWORD 'a/b?c d'''"#);
     let login = format!("user=rollgate password={PASSWORD} dbname=postgres");
-    assert_eq!(apply(&desk, &format!("host=127.0.0.1 port={port} {login}")), 1);
-    assert_eq!(apply(&desk, &url), 2);
+    assert_eq!(apply(&dir, &format!("host=127.0.0.1 port={port} {login}")), 1);
+    assert_eq!(apply(&dir, &url), 2);
 
     let as_me = format!("postgres://127.0.0.1:{port}/postgres?password=a%2Fb%3Fc%20d%27");
     let variables = format!("PGHOST=127.0.0.1 PGPORT={port} PGUSER=rollgate PGPASSWORD={PASSWORD} PGDATABASE=postgres");
@@ -102,15 +102,15 @@ fn an_address_is_read_as_libpq_reads_it() {
             (5, "did not answer within 1s"),
         ),
     ] {
-        open(&desk, variables, &store, expected);
+        open(&dir, variables, &store, expected);
     }
-    assert_eq!(desk.run("ls -A").out, "");
+    assert_eq!(dir.run("ls -A").out, "");
 }
 
 #[test]
 #[ignore = "needs PostgreSQL; run ./dev test"]
 fn a_role_with_a_schema_of_its_own_finds_the_same_store_or_is_told() {
-    let (desk, postgres) = (Desk::new(), Postgres::new());
+    let (dir, postgres) = (TestDir::new(), Postgres::new());
     let first = postgres.url();
     let second = first.replace("//rollgate", "//deployer");
     sql(
@@ -118,22 +118,22 @@ fn a_role_with_a_schema_of_its_own_finds_the_same_store_or_is_told() {
         &first,
         &format!("CREATE ROLE deployer SUPERUSER LOGIN PASSWORD '{PASSWORD}'; CREATE SCHEMA deployer"),
     );
-    assert_eq!([apply(&desk, &first), apply(&desk, &second)], [1, 2]);
+    assert_eq!([apply(&dir, &first), apply(&dir, &second)], [1, 2]);
     assert_eq!(sql(&postgres, &first, "SELECT count(*) FROM pg_tables WHERE schemaname = 'deployer'"), "0");
 
     sql(&postgres, &first, "ALTER SCHEMA public RENAME TO rollgate");
-    open(&desk, "", &second, (2, r#"a store in the schema "rollgate""#));
-    assert_eq!(apply(&desk, &format!("{second}?options=-csearch_path%3Drollgate")), 3);
-    assert_eq!(apply(&desk, &format!("{second}?options=-csearch_path%3Ddeployer")), 1);
+    open(&dir, "", &second, (2, r#"a store in the schema "rollgate""#));
+    assert_eq!(apply(&dir, &format!("{second}?options=-csearch_path%3Drollgate")), 3);
+    assert_eq!(apply(&dir, &format!("{second}?options=-csearch_path%3Ddeployer")), 1);
 }
 
 #[test]
 #[ignore = "needs PostgreSQL and PgBouncer; run ./dev test"]
 fn replicas_work_through_transaction_pooling_and_leave_no_setting_behind() {
-    let (desk, postgres) = (Desk::new(), Postgres::new());
+    let (dir, postgres) = (TestDir::new(), Postgres::new());
     let pooler = PgBouncer::new(&postgres, 2);
     let store = format!("--store {}", pooler.url());
-    let replicas = [desk.serve(&store), desk.serve(&store)];
+    let replicas = [dir.serve(&store), dir.serve(&store)];
     std::thread::scope(|scope| {
         for subject in 0..4 {
             let replicas = &replicas;
@@ -154,10 +154,10 @@ fn replicas_work_through_transaction_pooling_and_leave_no_setting_behind() {
 #[test]
 #[ignore = "needs PostgreSQL; run ./dev test"]
 fn a_read_that_times_out_on_a_lock_leaves_no_backend_waiting() {
-    let (desk, postgres) = (Desk::new(), Postgres::new());
+    let (dir, postgres) = (TestDir::new(), Postgres::new());
     let url = postgres.url();
-    apply(&desk, &url);
-    let mut holder = desk.shell(&format!("exec psql -qX '{url}'")).spawn().unwrap();
+    apply(&dir, &url);
+    let mut holder = dir.shell(&format!("exec psql -qX '{url}'")).spawn().unwrap();
     writeln!(holder.stdin.as_mut().unwrap(), "BEGIN; LOCK rollgate_format;").unwrap();
     let locks = |granted: bool| {
         let query = format!(
@@ -167,7 +167,7 @@ fn a_read_that_times_out_on_a_lock_leaves_no_backend_waiting() {
     };
     eventually("the table is locked", || locks(true) == "1");
 
-    open(&desk, "", &url, (5, "did not answer within 5s"));
+    open(&dir, "", &url, (5, "did not answer within 5s"));
     eventually("the statement is cancelled", || locks(false) == "0");
     drop(holder.stdin.take());
     assert!(holder.wait().unwrap().success());

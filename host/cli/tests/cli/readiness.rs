@@ -7,9 +7,9 @@ use serde_json::json;
 const ENDLESS: &str = "--fuel 1000000000000000 --deadline 1h";
 
 /// A folder whose plugin never comes out of the gate. Returns the options that serve it.
-fn endless_examination(desk: &Desk) -> String {
-    desk.variant("saboteur", 1, "plugins/gate.wasm");
-    desk.write(
+fn endless_examination(dir: &TestDir) -> String {
+    dir.variant("saboteur", 1, "plugins/gate.wasm");
+    dir.write(
         "spin.json",
         json!({"name": "spin", "policy": "revert-gate", "snapshot": window(SPINS), "expect": {}}).to_string(),
     );
@@ -19,22 +19,22 @@ fn endless_examination(desk: &Desk) -> String {
 #[test]
 #[ignore = "needs target/plugins; run ./dev test"]
 fn a_server_whose_limits_let_no_plugin_decide_is_not_ready_and_swap_judges_by_them() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     for (limit, why) in [("--max-memory 64KiB", "memory"), ("--fuel 100", "out of fuel")] {
-        let server = desk.serve_unready(limit);
+        let server = dir.serve_unready(limit);
         eventually("it says why", || {
             let status = server.get("/v1/status").json(200);
             status["policies"][1]["load_error"].as_str().is_some_and(|error| error.contains(why))
         });
         assert_eq!(["/healthz", "/readyz"].map(|probe| server.get(probe).status), [200, 503]);
         assert_eq!(server.post("/v1/decide/rebaseline", fleet(0)).json(502)["error"]["kind"], "fault");
-        desk.run("rollgate swap $P/spinning-rebaseline.wasm --max-memory 1GiB").says(1, why);
+        dir.run("rollgate swap $P/spinning-rebaseline.wasm --max-memory 1GiB").says(1, why);
     }
-    assert!(desk.on_terminal("rollgate swap $P/spinning-rebaseline.wasm").contains("the servers' limits: --fuel 100,"));
+    assert!(dir.on_terminal("rollgate swap $P/spinning-rebaseline.wasm").contains("the servers' limits: --fuel 100,"));
 
     // Those servers were killed. Their limits go when the next one starts.
-    let server = desk.serve("");
-    let swapped = desk.run("rollgate swap $P/spinning-rebaseline.wasm --max-memory 64KiB").json(0);
+    let server = dir.serve("");
+    let swapped = dir.run("rollgate swap $P/spinning-rebaseline.wasm --max-memory 64KiB").json(0);
     eventually("it decides", || {
         server.post("/v1/decide/rebaseline", fleet(0)).json(200)["plugin"] == swapped["plugin"]
     });
@@ -43,9 +43,9 @@ fn a_server_whose_limits_let_no_plugin_decide_is_not_ready_and_swap_judges_by_th
 #[test]
 #[ignore = "needs target/plugins; run ./dev test"]
 fn a_slow_file_at_the_start_delays_readiness_and_the_built_in_plugins_alone() {
-    let desk = Desk::new();
-    let ours = desk.run("rollgate swap $P/spinning-rebaseline.wasm").json(0)["plugin"].clone();
-    let server = desk.serve_unready(&endless_examination(&desk));
+    let dir = TestDir::new();
+    let ours = dir.run("rollgate swap $P/spinning-rebaseline.wasm").json(0)["plugin"].clone();
+    let server = dir.serve_unready(&endless_examination(&dir));
     assert_eq!(["/healthz", "/readyz"].map(|probe| server.get(probe).status), [200, 503]);
     eventually("a plugin from the store decides", || server.post("/v1/decide/rebaseline", fleet(1)).status == 200);
     assert_eq!(
@@ -59,17 +59,17 @@ fn a_slow_file_at_the_start_delays_readiness_and_the_built_in_plugins_alone() {
 #[test]
 #[ignore = "needs target/plugins; run ./dev test"]
 fn a_file_that_the_server_keeps_dying_over_is_left_alone() {
-    let desk = Desk::new();
-    desk.serve("").stop();
-    let options = endless_examination(&desk);
+    let dir = TestDir::new();
+    dir.serve("").stop();
+    let options = endless_examination(&dir);
     for death in 1..=3 {
-        let mut server = desk.shell(&format!("exec rollgate serve --listen 127.0.0.1:0 {options}")).spawn().unwrap();
-        let begun = || desk.sqlite().query_row("SELECT begun FROM rollgate_examinations", [], |row| row.get(0));
+        let mut server = dir.shell(&format!("exec rollgate serve --listen 127.0.0.1:0 {options}")).spawn().unwrap();
+        let begun = || dir.sqlite().query_row("SELECT begun FROM rollgate_examinations", [], |row| row.get(0));
         eventually("it examines the file", || begun() == Ok(death));
         server.kill().unwrap();
         server.wait().unwrap();
     }
-    let server = desk.serve(&options);
+    let server = dir.serve(&options);
     assert!(server.logged("plugin file refused")[0]["refusal"].as_str().unwrap().contains("ended again and again"));
     assert_eq!(server.decide(0).json(200)["plugin"], builtin_digest());
 }
@@ -77,9 +77,9 @@ fn a_file_that_the_server_keeps_dying_over_is_left_alone() {
 #[test]
 #[ignore = "needs target/plugins; run ./dev test"]
 fn two_policies_that_spin_do_not_hold_up_the_third() {
-    let desk = Desk::new();
-    desk.run("rollgate swap $P/saboteur.wasm && rollgate swap $P/spinning-rebaseline.wasm").exits(0);
-    let server = desk.serve(&format!("{ENDLESS} --max-queue 0"));
+    let dir = TestDir::new();
+    dir.run("rollgate swap $P/saboteur.wasm && rollgate swap $P/spinning-rebaseline.wasm").exits(0);
+    let server = dir.serve(&format!("{ENDLESS} --max-queue 0"));
     let fleet = json!({"members": [{"name": "spin", "status": "waiting"}], "budget": {"count": 1}});
     let mut spinning = Vec::new();
     for (policy, body) in [("revert-gate", window(SPINS).to_string()), ("rebaseline", fleet.to_string())] {
@@ -101,19 +101,19 @@ fn two_policies_that_spin_do_not_hold_up_the_third() {
 #[test]
 #[ignore = "needs target/plugins; run ./dev test"]
 fn a_file_that_would_crash_the_compiler_is_refused_and_the_folder_goes_on() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let loops = "(loop (br_if 0 (local.get 0)))".repeat(48_000);
     let heavy = wat::parse_str(format!("(component (core module (func (param i32) {loops})))")).unwrap();
     let composed = wat::parse_file(project("fixtures/inputs/composed.wat")).unwrap();
     for (name, wasm) in [("composed", &composed), ("heavy", &heavy)] {
-        desk.write(&format!("plugins/{name}.wasm"), wasm);
-        desk.run(&format!("rollgate swap plugins/{name}.wasm")).says(1, "would not load");
-        desk.run(&format!("rollgate replay plugins/{name}.wasm")).says(3, "would not load");
+        dir.write(&format!("plugins/{name}.wasm"), wasm);
+        dir.run(&format!("rollgate swap plugins/{name}.wasm")).says(1, "would not load");
+        dir.run(&format!("rollgate replay plugins/{name}.wasm")).says(3, "would not load");
     }
 
-    let server = desk.serve("--plugins plugins");
-    desk.write("plugins/later.wasm", composed);
-    server.await_active(&desk.variant("saboteur", 1, "plugins/sound.wasm"));
+    let server = dir.serve("--plugins plugins");
+    dir.write("plugins/later.wasm", composed);
+    server.await_active(&dir.variant("saboteur", 1, "plugins/sound.wasm"));
     let refused = server.get("/v1/status").json(200)["refused_files"].as_array().unwrap().clone();
     assert_eq!(column(&refused, "/name"), "composed.wasm heavy.wasm later.wasm");
     assert!(refused[1]["refusal"].as_str().unwrap().contains("too complex to compile"));

@@ -6,10 +6,10 @@ use crate::harness::*;
 #[test]
 #[ignore = "needs PostgreSQL and target/plugins; run ./dev test"]
 fn replicas_race_follow_a_swap_and_outlast_the_database() {
-    let (desk, mut postgres) = (Desk::new(), Postgres::new());
+    let (dir, mut postgres) = (TestDir::new(), Postgres::new());
     let store = format!("--store '{}?sslmode=require'", postgres.url());
     let replicas: [Server; 2] =
-        std::thread::scope(|scope| [(); 2].map(|()| scope.spawn(|| desk.serve(&store))).map(|it| it.join().unwrap()));
+        std::thread::scope(|scope| [(); 2].map(|()| scope.spawn(|| dir.serve(&store))).map(|it| it.join().unwrap()));
 
     let write = |server: &Server| {
         let mut won = Vec::new();
@@ -33,10 +33,10 @@ fn replicas_race_follow_a_swap_and_outlast_the_database() {
     .concat();
     won.sort();
     assert_eq!(won, (1..=100).collect::<Vec<_>>());
-    assert_eq!(desk.run(&format!("rollgate log {store}")).lines(0).len(), 100);
+    assert_eq!(dir.run(&format!("rollgate log {store}")).lines(0).len(), 100);
 
-    let digest = desk.variant("saboteur", 0, "next.wasm");
-    desk.run(&format!("rollgate swap next.wasm {store}")).exits(0);
+    let digest = dir.variant("saboteur", 0, "next.wasm");
+    dir.run(&format!("rollgate swap next.wasm {store}")).exits(0);
     replicas.iter().for_each(|server| server.await_active(&digest));
 
     postgres.stop();
@@ -47,7 +47,7 @@ fn replicas_race_follow_a_swap_and_outlast_the_database() {
         assert!(server.get("/readyz").status == 200 && server.get("/v1/status").json(200)["store_error"].is_string());
     }
     postgres.start();
-    desk.run(&format!("rollgate rollback revert-gate {store}")).exits(0);
+    dir.run(&format!("rollgate rollback revert-gate {store}")).exits(0);
     for (server, revision) in replicas.iter().zip(101..) {
         assert_eq!(server.post("/v1/apply/revert-gate/s", window(0)).json(200)["revision"], revision);
         server.await_active(&builtin_digest());

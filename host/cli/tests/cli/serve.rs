@@ -12,9 +12,9 @@ fn begin(client: &mut Client, request: &str, length: usize) {
 
 #[test]
 fn decide_answers_as_eval_does_and_errors_have_their_status() {
-    let desk = Desk::new();
-    let server = desk.serve("");
-    assert_eq!(server.decide(1800).json(200), desk.feed("rollgate eval revert-gate", window(1800)).json(0));
+    let dir = TestDir::new();
+    let server = dir.serve("");
+    assert_eq!(server.decide(1800).json(200), dir.feed("rollgate eval revert-gate", window(1800)).json(0));
     assert_eq!(
         server.post("/v1/decide/rebaseline", format!("\u{feff}{}", fleet(2000))).json(200)["decision"]["reason"],
         "batch_started"
@@ -37,14 +37,14 @@ fn decide_answers_as_eval_does_and_errors_have_their_status() {
     for probe in ["/healthz", "/readyz"] {
         assert_eq!(server.get(probe).status, 200);
     }
-    assert_eq!(server.get("/v1/status").json(200)["policies"], desk.run("rollgate status").json(0)["policies"]);
-    assert_eq!(server.get("/openapi.json").json(200), desk.run("rollgate schema openapi").json(0));
+    assert_eq!(server.get("/v1/status").json(200)["policies"], dir.run("rollgate status").json(0)["policies"]);
+    assert_eq!(server.get("/openapi.json").json(200), dir.run("rollgate schema openapi").json(0));
 }
 
 #[test]
 fn apply_is_conditional_and_repeatable() {
-    let desk = Desk::new();
-    let server = desk.serve("");
+    let dir = TestDir::new();
+    let server = dir.serve("");
     let apply =
         |headers: &str, nodes| server.post(&format!("/v1/apply/rebaseline/a%2Fb%20%C3%A9\n{headers}"), fleet(nodes));
     assert_eq!(server.get("/v1/subjects/rebaseline/a%2Fb%20%C3%A9").status, 404);
@@ -61,7 +61,7 @@ fn apply_is_conditional_and_repeatable() {
     assert!(subject.head.contains("etag: \"2\""));
     assert_eq!(subject.json(200)["memory"]["previous"], json!({"ip-10-0-0-0.ec2.internal": "waiting"}));
     assert_eq!(subject.json(200)["answer"]["decision"]["reason"], "batch_open");
-    assert_eq!(desk.run("rollgate log --subject 'a/b é'").lines(0).len(), 2);
+    assert_eq!(dir.run("rollgate log --subject 'a/b é'").lines(0).len(), 2);
 
     let racing: Vec<_> = std::thread::scope(|scope| {
         let calls: Vec<_> = (0..8).map(|_| scope.spawn(|| apply("Idempotency-Key: race", 500).json(200))).collect();
@@ -72,11 +72,11 @@ fn apply_is_conditional_and_repeatable() {
 
 #[test]
 fn any_address_but_loopback_needs_a_token() {
-    let desk = Desk::new();
-    desk.run("rollgate serve --listen 0.0.0.0:0").says(2, "--token-file");
-    desk.run("echo >blank; rollgate serve --token-file blank").says(2, "one line");
-    desk.write("token", "open-sesame\n");
-    let server = desk.serve("--token-file token");
+    let dir = TestDir::new();
+    dir.run("rollgate serve --listen 0.0.0.0:0").says(2, "--token-file");
+    dir.run("echo >blank; rollgate serve --token-file blank").says(2, "one line");
+    dir.write("token", "open-sesame\n");
+    let server = dir.serve("--token-file token");
     for (header, status) in [
         ("", 401),
         ("Authorization: Bearer open", 401),
@@ -94,22 +94,22 @@ fn any_address_but_loopback_needs_a_token() {
 
 #[test]
 fn a_unix_socket_is_taken_over_only_from_a_dead_server() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let line = "exec rollgate serve --listen unix:$PWD/gate.sock";
-    let first = desk.start(line);
-    desk.run(line).says(2, "another server listens");
+    let first = dir.start(line);
+    dir.run(line).says(2, "another server listens");
     assert_eq!(first.decide(0).status, 200);
     drop(first);
-    let second = desk.start(line);
+    let second = dir.start(line);
     assert_eq!(second.decide(0).status, 200);
     second.stop();
-    assert!(!desk.path("gate.sock").exists());
+    assert!(!dir.path("gate.sock").exists());
 }
 
 #[test]
 fn slow_clients_are_cut_off() {
-    let desk = Desk::new();
-    let server = desk.serve("--read-timeout 2s");
+    let dir = TestDir::new();
+    let server = dir.serve("--read-timeout 2s");
     let [mut no_headers, mut no_body] = ["POST /v1/dec", &head("POST /v1/decide/rebaseline", 100)].map(|text| {
         let mut client = server.connect();
         client.send(text).unwrap();
@@ -121,8 +121,8 @@ fn slow_clients_are_cut_off() {
 
 #[test]
 fn past_its_bounds_the_server_says_so_and_stays_healthy() {
-    let desk = Desk::new();
-    let server = desk.serve("--max-connections 5 --read-timeout 10m");
+    let dir = TestDir::new();
+    let server = dir.serve("--max-connections 5 --read-timeout 10m");
     let mut clients: Vec<Client> = (0..5).map(|_| server.connect()).collect();
     assert!(server.decide(0).head.contains("retry-after") && server.get("/healthz").status == 200);
 
@@ -148,8 +148,8 @@ fn past_its_bounds_the_server_says_so_and_stays_healthy() {
 
 #[test]
 fn sigterm_finishes_the_call_under_way_and_records_it() {
-    let desk = Desk::new();
-    let (server, body) = (desk.serve(""), window(0).to_string());
+    let dir = TestDir::new();
+    let (server, body) = (dir.serve(""), window(0).to_string());
     let (_idle, mut client) = (server.connect(), server.connect());
     begin(&mut client, "POST /v1/decide/revert-gate", body.len());
     server.signal("TERM");
@@ -157,13 +157,13 @@ fn sigterm_finishes_the_call_under_way_and_records_it() {
     client.send(&body).unwrap();
     assert_eq!(client.receive().unwrap().status, 200);
     server.stop();
-    assert_eq!(column(&desk.run("rollgate log").lines(0), "/kind"), "decide");
+    assert_eq!(column(&dir.run("rollgate log").lines(0), "/kind"), "decide");
 }
 
 #[test]
 fn a_stuck_registration_and_a_stopped_rollout_each_have_a_signal() {
-    let desk = Desk::new();
-    let server = desk.serve("");
+    let dir = TestDir::new();
+    let server = dir.serve("");
     for series in ["rollout_stopped_total", r#"errors_total{policy="rebaseline",kind="forbidden"}"#] {
         assert!(server.get("/metrics").body.contains(&format!("rollgate_{series} 0")), "{series}");
     }
@@ -185,34 +185,34 @@ fn a_stuck_registration_and_a_stopped_rollout_each_have_a_signal() {
 
 #[test]
 fn the_journal_is_bounded_and_pruning_loses_no_memory() {
-    let desk = Desk::new();
-    let server = desk.serve("--journal-limit 20KiB");
+    let dir = TestDir::new();
+    let server = dir.serve("--journal-limit 20KiB");
     assert_eq!(server.post("/v1/apply/rebaseline/s\nIdempotency-Key: k", fleet(1)).status, 200);
     assert_eq!(server.post("/v1/decide/rebaseline", fleet(5000)).status, 200);
     eventually("an entry too large to keep is counted", || server.metric("journal_dropped_total") == 1.0);
     (0..200).for_each(|age| assert_eq!(server.decide(age).status, 200));
-    eventually("the last call is recorded", || desk.run("rollgate log -n 1").out.contains(":199,"));
+    eventually("the last call is recorded", || dir.run("rollgate log -n 1").out.contains(":199,"));
 
-    assert!(desk.run("rollgate status").json(0)["journal_bytes"].as_u64().unwrap() <= 20 << 10);
-    assert_eq!(desk.run("rollgate log rebaseline").json(0)["turning_point"], true);
+    assert!(dir.run("rollgate status").json(0)["journal_bytes"].as_u64().unwrap() <= 20 << 10);
+    assert_eq!(dir.run("rollgate log rebaseline").json(0)["turning_point"], true);
     assert_eq!(server.post("/v1/apply/rebaseline/s\nIdempotency-Key: k", fleet(1)).json(200)["revision"], 1);
     assert_eq!(server.post("/v1/apply/rebaseline/s", fleet(1)).json(200)["decision"]["reason"], "batch_open");
 }
 
 #[test]
 fn a_limit_of_zero_records_applies_alone() {
-    let desk = Desk::new();
-    let server = desk.serve("--journal-limit 0");
+    let dir = TestDir::new();
+    let server = dir.serve("--journal-limit 0");
     assert_eq!([server.decide(0).status, server.post("/v1/apply/revert-gate/s", window(0)).status], [200, 200]);
     server.stop();
-    assert_eq!(column(&desk.run("rollgate log").lines(0), "/kind"), "apply");
+    assert_eq!(column(&dir.run("rollgate log").lines(0), "/kind"), "apply");
 }
 
 #[test]
 fn a_locked_store_does_not_hold_up_decide() {
-    let desk = Desk::new();
-    let server = desk.serve("");
-    let holder = rusqlite::Connection::open(desk.path("rollgate.db")).unwrap();
+    let dir = TestDir::new();
+    let server = dir.serve("");
+    let holder = rusqlite::Connection::open(dir.path("rollgate.db")).unwrap();
     holder.execute_batch("BEGIN IMMEDIATE").unwrap();
     (0..20).for_each(|age| assert_eq!(server.decide(age).status, 200));
     eventually("the calls are counted as dropped", || server.metric("journal_dropped_total") > 0.0);
@@ -220,8 +220,8 @@ fn a_locked_store_does_not_hold_up_decide() {
 
 #[test]
 fn it_decides_within_4_gib_of_address_space() {
-    let desk = Desk::new();
-    let server = desk.start("ulimit -v 4194304; exec rollgate serve --listen 127.0.0.1:0");
+    let dir = TestDir::new();
+    let server = dir.start("ulimit -v 4194304; exec rollgate serve --listen 127.0.0.1:0");
     std::thread::scope(|scope| {
         for i in 0..16 {
             let path = if i % 2 == 0 { "/v1/decide/rebaseline".into() } else { format!("/v1/apply/rebaseline/{i}") };
@@ -233,13 +233,13 @@ fn it_decides_within_4_gib_of_address_space() {
 
 #[test]
 fn kill_9_during_writes_loses_and_doubles_no_revision() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let apply = |client: &mut Client, key: usize| {
         client.call(&format!("POST /v1/apply/revert-gate/s\nIdempotency-Key: {key}"), &window(key as u32).to_string())
     };
     let mut answers: Vec<String> = Vec::new();
     for round in 0..50 {
-        let server = desk.serve("");
+        let server = dir.serve("");
         let mut client = server.connect();
         if let Some(last) = answers.last() {
             assert_eq!(&apply(&mut client, answers.len() - 1).unwrap().body, last);
@@ -260,7 +260,7 @@ fn kill_9_during_writes_loses_and_doubles_no_revision() {
             while write().is_ok() {}
         });
     }
-    let log = desk.run("rollgate log").lines(0);
+    let log = dir.run("rollgate log").lines(0);
     assert!((answers.len()..=answers.len() + 1).contains(&log.len()));
     assert!(
         log.iter()

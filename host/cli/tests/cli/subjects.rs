@@ -25,28 +25,28 @@ fn stop_one_of_two(server: &Server, subject: &str) {
 
 #[test]
 fn subjects_are_listed_with_where_they_stand() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let apply = |policy: &str, lines: u32, subject: &str| {
         let line = format!("head -{lines} $F/streams/{policy}.jsonl | rollgate apply {policy} --subject {subject}");
-        desk.run(&line).exits(0);
+        dir.run(&line).exits(0);
     };
     apply("rebaseline", 6, "a/failed");
     apply("rebaseline", 2, "b-é");
     apply("revert-gate", 8, "done");
     apply("supersession", 5, "pool");
 
-    let all = desk.run("rollgate subjects").lines(0);
+    let all = dir.run("rollgate subjects").lines(0);
     assert_eq!(column(&all, "/state"), "stopped working settled stuck");
     assert_eq!([column(&all, "/subject"), column(&all, "/revision")], ["a/failed b-é done pool", "6 2 8 5"]);
     assert_eq!(all[1]["reason"], "batch_open");
-    let turns = desk.run("rollgate log --subject a/failed --turning-points").lines(0);
+    let turns = dir.run("rollgate log --subject a/failed --turning-points").lines(0);
     let stop = turns.iter().find(|entry| entry["decision"]["reason"] == "failure_threshold_reached").unwrap();
     assert_eq!(all[0]["since"], stop["at"]);
-    assert_eq!(desk.run("rollgate subjects rebaseline --state working").json(0), all[1]);
-    assert!(desk.on_terminal("rollgate subjects --state stopped").contains("a/failed"));
-    desk.run("rollgate subjects --state asleep").says(2, "settled");
+    assert_eq!(dir.run("rollgate subjects rebaseline --state working").json(0), all[1]);
+    assert!(dir.on_terminal("rollgate subjects --state stopped").contains("a/failed"));
+    dir.run("rollgate subjects --state asleep").says(2, "settled");
 
-    let server = desk.serve("");
+    let server = dir.serve("");
     let (mut paged, mut after) = (Vec::new(), json!(""));
     while let Some(cursor) = after.as_str() {
         let page = server.get(&format!("/v1/subjects?limit=1&after={cursor}")).json(200);
@@ -65,8 +65,8 @@ fn subjects_are_listed_with_where_they_stand() {
 
 #[test]
 fn a_stop_holds_until_its_compartment_is_reset_or_forgotten() {
-    let desk = Desk::new();
-    let server = desk.serve("");
+    let dir = TestDir::new();
+    let server = dir.serve("");
     let state = |subject: &str| server.get(&format!("/v1/subjects/rebaseline/{subject}")).json(200)["state"].clone();
     stop_one_of_two(&server, "s");
     server.post("/v1/apply/rebaseline/s", json!({"compartments": {"good": one_node("b", "complete")}})).json(200);
@@ -87,18 +87,18 @@ fn a_stop_holds_until_its_compartment_is_reset_or_forgotten() {
     assert_eq!(server.post("/v1/subjects/rebaseline/nobody/reset", "").status, 404);
 
     stop_one_of_two(&server, "t");
-    assert_eq!(desk.run("rollgate forget rebaseline --subject t --compartment bad").json(0)["revision"], 4);
+    assert_eq!(dir.run("rollgate forget rebaseline --subject t --compartment bad").json(0)["revision"], 4);
     let memory = server.get("/v1/subjects/rebaseline/t").json(200)["memory"].take();
     assert_eq!(memory["compartments"].as_object().unwrap().keys().collect::<Vec<_>>(), ["good"]);
     assert_eq!(state("t"), "working");
-    assert_eq!(desk.run("rollgate log --kind forget").json(0)["compartment"], "bad");
+    assert_eq!(dir.run("rollgate log --kind forget").json(0)["compartment"], "bad");
 }
 
 #[test]
 fn a_rollout_moves_with_its_memory_and_is_deleted_on_record() {
-    let desk = Desk::new();
-    let server = desk.serve("");
-    desk.run("head -3 $F/streams/rebaseline.jsonl | rollgate apply rebaseline --subject old").exits(0);
+    let dir = TestDir::new();
+    let server = dir.serve("");
+    dir.run("head -3 $F/streams/rebaseline.jsonl | rollgate apply rebaseline --subject old").exits(0);
     let exported = server.get("/v1/subjects/rebaseline/old").body;
     for body in ["", "{}", r#"{"memory": 7}"#, r#"{"memory": {"blocked_ticks": {}}}"#] {
         assert_eq!(call(&server, "PUT /v1/subjects/rebaseline/new", body).json(400)["error"]["field"], "memory");
@@ -107,7 +107,7 @@ fn a_rollout_moves_with_its_memory_and_is_deleted_on_record() {
     assert_eq!(call(&server, "PUT /v1/subjects/rebaseline/new", &exported).status, 409);
     assert_eq!(server.get("/v1/subjects/rebaseline/new").json(200)["answer"], Value::Null);
     let go_on =
-        |name| desk.run(&format!("tail -3 $F/streams/rebaseline.jsonl | rollgate apply rebaseline --subject {name}"));
+        |name| dir.run(&format!("tail -3 $F/streams/rebaseline.jsonl | rollgate apply rebaseline --subject {name}"));
     assert_eq!(column(&go_on("new").lines(0), "/decision"), column(&go_on("old").lines(0), "/decision"));
 
     let keyed = || server.post("/v1/apply/rebaseline/new\nIdempotency-Key: k", one_node("z", "waiting")).json(200);
@@ -115,7 +115,7 @@ fn a_rollout_moves_with_its_memory_and_is_deleted_on_record() {
     assert_eq!(call(&server, "DELETE /v1/subjects/rebaseline/new\nIf-Match: 1", "").status, 409);
     assert_eq!(call(&server, "DELETE /v1/subjects/rebaseline/new", "").json(200)["revision"], 0);
     assert_eq!(call(&server, "DELETE /v1/subjects/rebaseline/new", "").status, 404);
-    let log = desk.run("rollgate log --subject new").lines(0);
+    let log = dir.run("rollgate log --subject new").lines(0);
     assert_eq!(column(&log, "/kind"), "import apply apply apply apply forget");
     assert_eq!(log[5]["state"], "stopped");
     let again = keyed();
@@ -124,26 +124,26 @@ fn a_rollout_moves_with_its_memory_and_is_deleted_on_record() {
 
 #[test]
 fn a_damaged_subject_can_still_be_listed_and_forgotten() {
-    let desk = Desk::new();
-    desk.feed("rollgate apply rebaseline --subject s", fleet(1)).exits(0);
-    let store = rusqlite::Connection::open(desk.path("rollgate.db")).unwrap();
+    let dir = TestDir::new();
+    dir.feed("rollgate apply rebaseline --subject s", fleet(1)).exits(0);
+    let store = rusqlite::Connection::open(dir.path("rollgate.db")).unwrap();
     store.execute("UPDATE rollgate_documents SET content = x'ff'", []).unwrap();
-    desk.feed("rollgate apply rebaseline --subject s", fleet(1)).says(5, "damaged");
-    desk.run("rollgate subjects && rollgate forget rebaseline --subject s").says(0, "working");
-    desk.run("rollgate forget rebaseline --subject s").says(2, "no subject");
-    desk.feed("rollgate apply rebaseline --subject s", fleet(1)).exits(0);
+    dir.feed("rollgate apply rebaseline --subject s", fleet(1)).says(5, "damaged");
+    dir.run("rollgate subjects && rollgate forget rebaseline --subject s").says(0, "working");
+    dir.run("rollgate forget rebaseline --subject s").says(2, "no subject");
+    dir.feed("rollgate apply rebaseline --subject s", fleet(1)).exits(0);
 }
 
 #[test]
 fn a_settled_subject_expires_and_a_stopped_one_never_does() {
-    let desk = Desk::new();
-    desk.serve("--forget-settled-after 1ms --journal-limit 3MiB").stop();
+    let dir = TestDir::new();
+    dir.serve("--forget-settled-after 1ms --journal-limit 3MiB").stop();
     // The store keeps both settings for a server that is started without them.
-    let server = desk.serve("");
+    let server = dir.serve("");
     stop_one_of_two(&server, "failed");
     assert_eq!(server.post("/v1/apply/rebaseline/done", one_node("a", "complete")).status, 200);
     eventually("it expires", || server.get("/v1/subjects/rebaseline/done").status == 404);
-    assert_eq!(desk.run("rollgate subjects").json(0)["subject"], "failed");
-    assert_eq!(desk.run("rollgate log --kind forget").json(0)["subject"], "done");
-    assert_eq!(desk.run("rollgate status").json(0)["journal_limit"], 3 << 20);
+    assert_eq!(dir.run("rollgate subjects").json(0)["subject"], "failed");
+    assert_eq!(dir.run("rollgate log --kind forget").json(0)["subject"], "done");
+    assert_eq!(dir.run("rollgate status").json(0)["journal_limit"], 3 << 20);
 }

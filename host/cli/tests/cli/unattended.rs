@@ -7,27 +7,27 @@ use std::io::{BufRead, BufReader};
 
 #[test]
 fn a_rewritten_token_replaces_the_old_one_and_refusals_are_counted() {
-    let desk = Desk::new();
-    desk.write("token", "first\n");
-    let server = desk.serve("--token-file token");
+    let dir = TestDir::new();
+    dir.write("token", "first\n");
+    let server = dir.serve("--token-file token");
     let metrics = |token| server.get(&format!("/metrics\nAuthorization: Bearer {token}"));
     assert_eq!(metrics("second").status, 401);
     assert!(metrics("first").body.contains(r#"rollgate_errors_total{policy="",kind="unauthorized"} 1"#));
 
-    desk.write("token", "");
+    dir.write("token", "");
     eventually("the blank file is noticed", || server.log().contains("keeping the last token"));
     assert_eq!([metrics("first").status, metrics("").status], [200, 401]);
 
-    desk.write("token.new", "second\r\n");
-    std::fs::rename(desk.path("token.new"), desk.path("token")).unwrap();
+    dir.write("token.new", "second\r\n");
+    std::fs::rename(dir.path("token.new"), dir.path("token")).unwrap();
     eventually("the new token works", || metrics("second").status == 200);
     assert_eq!(metrics("first").status, 401);
 }
 
 #[test]
 fn a_client_that_never_reads_loses_its_connection() {
-    let desk = Desk::new();
-    let server = desk.serve("--max-connections 1 --read-timeout 2s");
+    let dir = TestDir::new();
+    let server = dir.serve("--max-connections 1 --read-timeout 2s");
     let mut deaf = server.connect();
     // Far more than the sockets' buffers hold.
     deaf.send(&head("GET /openapi.json", 0).repeat(400)).unwrap();
@@ -48,8 +48,8 @@ fn a_client_that_never_reads_loses_its_connection() {
 
 #[test]
 fn a_log_that_nobody_reads_holds_nothing_up() {
-    let desk = Desk::new();
-    let mut child = desk.shell("exec rollgate serve --listen 127.0.0.1:0 --max-result 1 2>&1").spawn().unwrap();
+    let dir = TestDir::new();
+    let mut child = dir.shell("exec rollgate serve --listen 127.0.0.1:0 --max-result 1 2>&1").spawn().unwrap();
     let mut log = BufReader::new(child.stdout.take().unwrap()).lines();
     let listening = log.find(|line| line.as_ref().unwrap().contains("listening")).unwrap().unwrap();
     let listening: Value = serde_json::from_str(&listening).unwrap();
@@ -63,7 +63,7 @@ fn a_log_that_nobody_reads_holds_nothing_up() {
         !client.call("GET /metrics", "").unwrap().body.contains("rollgate_log_dropped_total 0\n")
     });
     assert_eq!(client.call("GET /healthz", "").unwrap().status, 200);
-    desk.run(&format!("kill -TERM {}", child.id())).exits(0);
+    dir.run(&format!("kill -TERM {}", child.id())).exits(0);
     eventually("it exits", || child.try_wait().unwrap().is_some());
     assert!(child.wait().unwrap().success());
 }
@@ -71,9 +71,9 @@ fn a_log_that_nobody_reads_holds_nothing_up() {
 /// PID 1 ignores a signal that it has no handler for. Exit code 0, and not death by the signal, shows the handler.
 #[test]
 fn sigterm_ends_a_server_that_does_not_listen_yet() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     // Opening the pipe returns once the server has opened it too. The server then waits for its token.
-    desk.run(
+    dir.run(
         "mkfifo token; rollgate serve --listen 127.0.0.1:0 --token-file token & exec 3>token; kill -TERM $!; wait $!",
     )
     .exits(0);
@@ -81,15 +81,15 @@ fn sigterm_ends_a_server_that_does_not_listen_yet() {
 
 #[test]
 fn names_cannot_steer_a_terminal_through_the_log_or_json() {
-    let (desk, name) = (Desk::new(), "a\u{9b}2J\u{202e}b");
+    let (dir, name) = (TestDir::new(), "a\u{9b}2J\u{202e}b");
     let is_escaped = |text: &str| text.contains(r"a\u009b2J\u202eb") && !text.contains(['\u{9b}', '\u{202e}']);
     let snapshot = json!({"members": [{"name": name, "status": "waiting"}], "budget": {"count": 1}});
-    desk.write("snapshot.json", snapshot.to_string());
-    let shown = desk.on_terminal("rollgate eval rebaseline snapshot.json --json");
+    dir.write("snapshot.json", snapshot.to_string());
+    let shown = dir.on_terminal("rollgate eval rebaseline snapshot.json --json");
     assert!(is_escaped(&shown), "{shown}");
     assert_eq!(serde_json::from_str::<Value>(&shown).unwrap()["decision"]["dispatch"][0], name);
 
-    let server = desk.serve("--max-result 1");
+    let server = dir.serve("--max-result 1");
     assert_eq!(server.post("/v1/apply/revert-gate/a%C2%9B2J%E2%80%AEb", window(0)).status, 502);
     eventually("the failure is logged", || server.log().contains("no decision"));
     assert!(is_escaped(&server.log()), "{}", server.log());
@@ -103,8 +103,8 @@ fn compartments(count: usize) -> String {
 
 #[test]
 fn bodies_of_countless_entries_are_refused_before_they_take_the_memory() {
-    let desk = Desk::new();
-    let server = desk.serve("--read-timeout 10m");
+    let dir = TestDir::new();
+    let server = dir.serve("--read-timeout 10m");
     let tasks =
         format!(r#"{{"tasks":[{}"running"],{}"#, r#""running","#.repeat(6_500_000), &window(0).to_string()[1..]);
     let before = server.peak_kib();
@@ -124,8 +124,8 @@ fn bodies_of_countless_entries_are_refused_before_they_take_the_memory() {
 
 #[test]
 fn a_huge_name_is_cut_short_in_the_error_and_the_log() {
-    let desk = Desk::new();
-    let server = desk.serve("--max-result 1");
+    let dir = TestDir::new();
+    let server = dir.serve("--max-result 1");
     let name = "n".repeat(4 << 20);
     let member = json!({"name": name, "status": "waiting"});
     for body in [

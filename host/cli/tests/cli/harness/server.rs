@@ -1,5 +1,5 @@
 use super::client::{Client, Reply};
-use super::{Desk, eventually, window};
+use super::{TestDir, eventually, window};
 use serde_json::Value;
 use std::path::PathBuf;
 use std::process::{Child, Command};
@@ -12,7 +12,7 @@ pub struct Server {
     pub address: String,
 }
 
-impl Desk {
+impl TestDir {
     pub fn serve(&self, options: &str) -> Server {
         self.start(&format!("exec rollgate serve --listen 127.0.0.1:0 {options}"))
     }

@@ -16,18 +16,18 @@ fn serve_certificate(postgres: &mut Postgres, name: &str, setting: &str) {
 }
 
 /// Certificates of the kinds that libpq accepts and the public web does not.
-fn with_certificates() -> (Desk, Postgres) {
-    let (desk, postgres) = (Desk::new(), Postgres::new());
+fn with_certificates() -> (TestDir, Postgres) {
+    let (dir, postgres) = (TestDir::new(), Postgres::new());
     let certificates = project("fixtures/certificates");
-    desk.run(&format!("cp {}/* . && cp * {}", certificates.display(), postgres.folder.path().display())).exits(0);
-    apply(&desk, &postgres.url());
-    (desk, postgres)
+    dir.run(&format!("cp {}/* . && cp * {}", certificates.display(), postgres.folder.path().display())).exits(0);
+    apply(&dir, &postgres.url());
+    (dir, postgres)
 }
 
 #[test]
 #[ignore = "needs PostgreSQL; run ./dev test"]
 fn every_demand_for_tls_refuses_a_server_without_it() {
-    let (desk, mut postgres) = with_certificates();
+    let (dir, mut postgres) = with_certificates();
     reconfigure(&mut postgres, "", "ssl=off");
     let (url, refused) = (postgres.url(), (5, "server does not support TLS"));
     for (variables, query, expected) in [
@@ -51,19 +51,19 @@ fn every_demand_for_tls_refuses_a_server_without_it() {
         ("PGREQUIRESSL=1", "", refused),
         ("PGCHANNELBINDING=require", "", (5, "channel binding")),
     ] {
-        open(&desk, variables, &format!("{url}?{query}"), expected);
+        open(&dir, variables, &format!("{url}?{query}"), expected);
     }
 }
 
 #[test]
 #[ignore = "needs PostgreSQL; run ./dev test"]
 fn the_chain_and_the_name_are_checked_as_the_mode_asks() {
-    let (desk, postgres) = with_certificates();
+    let (dir, postgres) = with_certificates();
     let (url, folder) = (postgres.url(), postgres.folder.path().display());
     let by_name = url.replace("127.0.0.1", "localhost");
-    desk.run(&format!("cp {folder}/*.crt . && mkdir -p {{right,wrong,revoking}}/.postgresql")).exits(0);
-    desk.run("cp ca.crt right/.postgresql/root.crt && cp stranger.crt wrong/.postgresql/root.crt").exits(0);
-    desk.run("cp ca.crt revoking/.postgresql/root.crt && touch revoking/.postgresql/root.crl").exits(0);
+    dir.run(&format!("cp {folder}/*.crt . && mkdir -p {{right,wrong,revoking}}/.postgresql")).exits(0);
+    dir.run("cp ca.crt right/.postgresql/root.crt && cp stranger.crt wrong/.postgresql/root.crt").exits(0);
+    dir.run("cp ca.crt revoking/.postgresql/root.crt && touch revoking/.postgresql/root.crl").exits(0);
     let (stranger, misnamed) = ((5, "UnknownIssuer"), (5, "not valid for name"));
     for (variables, store, expected) in [
         ("", format!("{url}?sslmode=require"), CONNECTS),
@@ -80,14 +80,14 @@ fn the_chain_and_the_name_are_checked_as_the_mode_asks() {
         ("HOME=wrong", url.clone(), CONNECTS),
         ("HOME=revoking", format!("{url}?sslmode=require"), (2, "revocation lists")),
     ] {
-        open(&desk, variables, &store, expected);
+        open(&dir, variables, &store, expected);
     }
 }
 
 #[test]
 #[ignore = "needs PostgreSQL; run ./dev test"]
 fn certificates_made_as_in_postgresqls_manual_are_accepted_only_from_their_root() {
-    let (desk, mut postgres) = with_certificates();
+    let (dir, mut postgres) = with_certificates();
     let (by_address, by_name) = (postgres.url(), postgres.url().replace("127.0.0.1", "localhost"));
     let verified = |url: &str, root: &str| format!("{url}?sslmode=verify-full&sslrootcert={root}.crt");
     for (certificate, root, version) in [
@@ -97,38 +97,38 @@ fn certificates_made_as_in_postgresqls_manual_are_accepted_only_from_their_root(
         ("version-1", "root", "TLSv1.2"),
     ] {
         serve_certificate(&mut postgres, certificate, &format!("ssl_max_protocol_version='{version}'"));
-        open(&desk, "", &by_name, CONNECTS);
-        open(&desk, "", &verified(&by_name, root), CONNECTS);
-        open(&desk, "", &verified(&by_address, root), (5, "not valid for name"));
-        open(&desk, "", &verified(&by_name, "impostor"), (5, "TLS handshake"));
+        open(&dir, "", &by_name, CONNECTS);
+        open(&dir, "", &verified(&by_name, root), CONNECTS);
+        open(&dir, "", &verified(&by_address, root), (5, "not valid for name"));
+        open(&dir, "", &verified(&by_name, "impostor"), (5, "TLS handshake"));
         open(
-            &desk,
+            &dir,
             &format!("SSL_CERT_FILE={root}.crt"),
             &format!("{by_name}?sslrootcert=system"),
             (5, "TLS handshake"),
         );
     }
-    open(&desk, "", &format!("{by_name}?ssl_min_protocol_version=TLSv1.3"), (5, "TLS handshake"));
-    open(&desk, "", &verified(&by_name, "expired-root"), (5, "version 1"));
+    open(&dir, "", &format!("{by_name}?ssl_min_protocol_version=TLSv1.3"), (5, "TLS handshake"));
+    open(&dir, "", &verified(&by_name, "expired-root"), (5, "version 1"));
 
     serve_certificate(&mut postgres, "common-name", "");
-    open(&desk, "", &verified(&by_name, "expired-root"), (5, "UnknownIssuer"));
+    open(&dir, "", &verified(&by_name, "expired-root"), (5, "UnknownIssuer"));
     serve_certificate(&mut postgres, "other-alternative", "");
-    open(&desk, "", &verified(&by_name, "root"), (5, "not valid for name"));
+    open(&dir, "", &verified(&by_name, "root"), (5, "not valid for name"));
     serve_certificate(&mut postgres, "expired", "");
-    open(&desk, "", &verified(&by_name, "expired"), (5, "expired"));
+    open(&dir, "", &verified(&by_name, "expired"), (5, "expired"));
 }
 
 #[test]
 #[ignore = "needs PostgreSQL; run ./dev test"]
 fn a_client_certificate_logs_in() {
-    let (desk, mut postgres) = with_certificates();
+    let (dir, mut postgres) = with_certificates();
     reconfigure(&mut postgres, "echo hostssl all all all cert >data/pg_hba.conf", "ssl_ca_file='../root.crt'");
-    desk.run(
+    dir.run(
         "mkdir -p home/.postgresql && for end in crt key; do cp client.$end home/.postgresql/postgresql.$end; done",
     )
     .exits(0);
-    desk.run("openssl pkey -in client.key -aes128 -passout pass:x -out locked.key").exits(0);
+    dir.run("openssl pkey -in client.key -aes128 -passout pass:x -out locked.key").exits(0);
     let url = postgres.url().replace(&format!(":{PASSWORD}"), "") + "?sslmode=require";
     for (variables, options, expected) in [
         ("", "", (5, "requires a valid client certificate")),
@@ -139,6 +139,6 @@ fn a_client_certificate_logs_in() {
         ("", "&sslcert=client.crt&sslkey=locked.key", (2, "without a passphrase")),
         ("", "&sslcert=common-name.crt&sslkey=client.key", (2, "not the key of sslcert")),
     ] {
-        open(&desk, variables, &format!("{url}{options}"), expected);
+        open(&dir, variables, &format!("{url}{options}"), expected);
     }
 }
