@@ -59,6 +59,7 @@ func TestTypesMatchTheSidecarsOpenAPIDocument(t *testing.T) {
 		// The client has no type for these. The tests of subjects send and read them.
 		"SubjectEdited":         {},
 		"SubjectImport":         {},
+		"PackedMemory":          {},
 		"supersession.snapshot": {supersession.Snapshot{}},
 		"supersession.apply":    {supersession.Snapshot{}},
 		"supersession.answer":   {supersession.Answer{}},
@@ -71,6 +72,13 @@ func TestTypesMatchTheSidecarsOpenAPIDocument(t *testing.T) {
 		"revert-gate.apply":     {revertgate.Snapshot{}},
 		"revert-gate.answer":    {revertgate.Answer{}},
 		"revert-gate.applied":   {revertgate.Answer{}},
+		// These wrap the schemas above. The tests of Step send and read them.
+		"supersession.step":    {},
+		"supersession.stepped": {},
+		"rebaseline.step":      {},
+		"rebaseline.stepped":   {},
+		"revert-gate.step":     {},
+		"revert-gate.stepped":  {},
 	}
 	schemas := document.Components.Schemas
 	equal(t, "schemas", slices.Sorted(maps.Keys(types)), slices.Sorted(maps.Keys(schemas)))

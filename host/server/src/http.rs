@@ -9,10 +9,12 @@ mod headers;
 mod lanes;
 pub mod listen;
 pub mod openapi;
+mod query;
 mod reply;
 mod routes;
 mod server;
 pub mod shutdown;
+mod step;
 mod subjects;
 pub mod token;
 

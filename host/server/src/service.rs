@@ -8,6 +8,8 @@ mod host;
 pub mod lifecycle;
 mod metrics;
 pub mod model_check;
+mod named_calls;
+pub(crate) mod packed_memory;
 mod panics;
 pub mod precondition;
 mod recorder;

@@ -15,6 +15,7 @@ mod readiness;
 mod released;
 mod replicas;
 mod serve;
+mod step;
 mod store_files;
 mod subjects;
 mod swap;

@@ -228,7 +228,15 @@ impl AnyPlugin {
     /// # Errors
     /// As [`decide`](Self::decide), and `conflict` for a body of an earlier generation.
     pub fn apply(&self, body: &Document, memory: Option<&[u8]>, revision: u64) -> Result<Applied, Failure> {
-        self.typed.apply(body, memory, revision, self.now)
+        self.typed.apply(body, memory, Some(revision), self.now)
+    }
+
+    /// As [`apply`](Self::apply), for a caller that numbers no revisions.
+    ///
+    /// # Errors
+    /// As [`apply`](Self::apply).
+    pub fn step(&self, body: &Document, memory: Option<&[u8]>) -> Result<Applied, Failure> {
+        self.typed.apply(body, memory, None, self.now)
     }
 
     /// Runs a case of this plugin's policy.
@@ -310,7 +318,7 @@ trait TypedPlugin: Any + Send + Sync {
         &self,
         body: &Document,
         memory: Option<&[u8]>,
-        revision: u64,
+        revision: Option<u64>,
         now: Option<Timestamp>,
     ) -> Result<Applied, Failure>;
     fn test(&self, case: &Case) -> Result<(), Finding>;
@@ -357,7 +365,7 @@ impl<P: Policy> TypedPlugin for Plugin<P> {
         &self,
         body: &Document,
         memory: Option<&[u8]>,
-        revision: u64,
+        revision: Option<u64>,
         now: Option<Timestamp>,
     ) -> Result<Applied, Failure> {
         calls::apply(self, body, memory, revision, now)

@@ -17,14 +17,14 @@ pub fn apply<P: Policy>(
     plugin: &Plugin<P>,
     body: &Document,
     memory: Option<&[u8]>,
-    revision: u64,
+    revision: Option<u64>,
     now: Option<Timestamp>,
 ) -> Result<Applied, Failure> {
     let mut body = Body::<P>::read(body, now)?;
     let mut memory = read_memory::<P>(memory)?;
     let approved = plugin.apply_all(&mut memory, &mut body.snapshots).map_err(|error| failure_of(error, &body))?;
 
-    let (plugin, revision) = (plugin.digest(), Some(revision));
+    let plugin = plugin.digest();
     let decided = || body.snapshots.iter().zip(&approved);
     let parts = decided().map(|((name, snapshot), approved)| AppliedPart {
         compartment: body.names_compartments.then(|| name.clone()),

@@ -3,12 +3,12 @@
 use super::body::{Read, Unread};
 use super::connection::Caller;
 use super::server::{PolicyLanes, Server, Shared, path};
-use super::{headers, reply};
+use super::{headers, query, reply};
 use crate::service::subjects::{Request, Stored};
 use crate::store::Key;
 use axum::Router;
 use axum::extract::rejection::PathRejection;
-use axum::extract::{Extension, Path, State};
+use axum::extract::{Extension, Path, RawQuery, State};
 use axum::http::HeaderMap;
 use axum::routing::post;
 use bytes::Bytes;
@@ -24,25 +24,31 @@ pub fn routes() -> Router<Arc<Server>> {
     Router::new().route("/v1/decide/{policy}", post(decide)).route("/v1/apply/{policy}/{subject}", post(apply))
 }
 
-async fn decide(State(server): Shared, name: Result<Path<String>, PathRejection>, unread: Unread) -> reply::Result {
+async fn decide(
+    State(server): Shared,
+    name: Result<Path<String>, PathRejection>,
+    RawQuery(query): RawQuery,
+    unread: Unread,
+) -> reply::Result {
     let policy = server.policy(&path(name)?)?;
     let body = server.bodies.read(unread).await?;
+    let subject = query::subject_in(query.as_deref())?;
     let began = Instant::now();
-    let answer = run_decide(&server, policy, body).await;
+    let answer = run_decide(&server, policy, subject, body).await;
     server.sidecar.metrics.answered(policy.served.policy.name, "decide", began.elapsed());
     Ok(reply::json(answer?))
 }
 
-async fn run_decide(server: &Server, policy: &PolicyLanes, body: Read) -> Result<Bytes, Failure> {
+async fn run_decide(server: &Server, policy: &PolicyLanes, subject: String, body: Read) -> Result<Bytes, Failure> {
     // While the lane is in use the plugin may be spinning, and even brief tries would add up.
     if body.bytes.len() <= BRIEF_BODY_BYTES
         && policy.decide.is_idle()
-        && let Some(answer) = server.sidecar.decide_briefly(&policy.served, &body.bytes)
+        && let Some(answer) = server.sidecar.decide_briefly(&policy.served, &subject, &body.bytes)
     {
         return answer;
     }
     let (sidecar, served) = (server.sidecar.clone(), policy.served.clone());
-    policy.decide.run(move || body.with(|bytes| sidecar.decide(&served, bytes))).await
+    policy.decide.run(move || body.with(|bytes| sidecar.decide(&served, &subject, bytes))).await
 }
 
 async fn apply(

@@ -3,6 +3,7 @@
 use super::reply;
 use super::subjects::Page;
 use crate::service::lifecycle::{Description, Edited};
+use crate::service::sidecar::Stepped;
 use crate::service::status::Status;
 
 use rollgate::json::{Catalog, Failure, Kind};
@@ -18,8 +19,12 @@ fn schema_of<T: JsonSchema>() -> Value {
     settings.into_generator().into_root_schema_for::<T>().to_value()
 }
 
+fn reference(schema: &str) -> Value {
+    json!({"$ref": format!("#/components/schemas/{schema}")})
+}
+
 fn content(schema: &str) -> Value {
-    json!({"application/json": {"schema": {"$ref": format!("#/components/schemas/{schema}")}}})
+    json!({"application/json": {"schema": reference(schema)}})
 }
 
 fn responses(schema: &str, errors: &[Kind]) -> Value {
@@ -82,6 +87,31 @@ fn add_subject_routes(paths: &mut Map<String, Value>, subject: &Value) {
     paths.insert("/v1/subjects/{policy}/{subject}/reset".into(), reset);
 }
 
+fn object(properties: Value, required: &[&str]) -> Value {
+    json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
+}
+
+fn add_memory_routes(paths: &mut Map<String, Value>, name: &Value) {
+    use Kind::{Invalid, Malformed, NotFound, TooLarge};
+
+    let policy = parameter("path", "policy", "The policy's name.");
+    let compartment = parameter("query", "compartment", "Only this compartment.");
+    let mut add = |verb: &str, summary: &str, parameters: Value, from: &str, to: &str| {
+        let operation = json!({
+            "operationId": format!("{verb}-memory"),
+            "summary": summary,
+            "parameters": parameters,
+            "requestBody": {"required": true, "content": content(from)},
+            "responses": responses(to, &[Malformed, NotFound, TooLarge, Invalid]),
+        });
+        paths.insert(format!("/v1/memory/{{policy}}/{verb}"), json!({"post": operation}));
+    };
+    add("pack", "A memory, as the string that `step` takes.", json!([policy]), "SubjectImport", "PackedMemory");
+    add("unpack", "What a memory's string holds.", json!([policy]), "PackedMemory", "SubjectImport");
+    let summary = "The memory with its stops and counters cleared.";
+    add("reset", summary, json!([policy, name, compartment]), "PackedMemory", "PackedMemory");
+}
+
 /// The OpenAPI document of a server with these policies.
 pub fn document(catalog: &Catalog) -> Value {
     use Kind::{Conflict, Fault, Invalid, Malformed, TooLarge};
@@ -91,6 +121,8 @@ pub fn document(catalog: &Catalog) -> Value {
     schemas["SubjectPage"] = schema_of::<Page>();
     schemas["SubjectEdited"] = schema_of::<Edited>();
     schemas["SubjectImport"] = json!({"type": "object", "properties": {"memory": {}}, "required": ["memory"]});
+    schemas["PackedMemory"] = object(json!({"memory": {"type": "string"}}), &["memory"]);
+    let call_name = parameter("query", "subject", "Names the call in the journal, the log and the metrics.");
     let mut paths = Map::new();
     let subject = parameter("path", "subject", "The pool, rollout or apply, percent-encoded.");
     for policy in catalog.policies() {
@@ -100,9 +132,23 @@ pub fn document(catalog: &Catalog) -> Value {
             schemas[format!("{name}.{part}")] = schema;
             format!("{name}.{part}")
         });
+        let (step, stepped) = (format!("{name}.step"), format!("{name}.stepped"));
+        let memory = json!({"type": ["string", "null"], "description": "From the last call. Empty for a new subject."});
+        schemas[&step] = object(json!({"memory": memory, "snapshot": reference(&apply)}), &["snapshot"]);
+        schemas[&stepped] = schema_of::<Stepped>();
+        schemas[&stepped]["properties"]["answer"] = reference(&applied);
+        let step = json!({"post": {
+            "operationId": format!("step-{name}"),
+            "summary": "As apply, with a memory that the controller keeps. Store the next memory, and then act.",
+            "parameters": [call_name],
+            "requestBody": {"required": true, "content": content(&step)},
+            "responses": responses(&stepped, &[Malformed, Conflict, TooLarge, Invalid, Fault]),
+        }});
+        paths.insert(format!("/v1/step/{name}"), step);
         let decide = json!({"post": {
             "operationId": format!("decide-{name}"),
             "summary": "Decide on one snapshot. The controller keeps all state itself.",
+            "parameters": [call_name],
             "requestBody": {"required": true, "content": content(&snapshot)},
             "responses": responses(&answer, &[Malformed, TooLarge, Invalid, Fault]),
         }});
@@ -123,6 +169,7 @@ pub fn document(catalog: &Catalog) -> Value {
         paths.insert(format!("/v1/apply/{name}/{{subject}}"), apply);
     }
     add_subject_routes(&mut paths, &subject);
+    add_memory_routes(&mut paths, &call_name);
     paths.insert(
         "/v1/status".into(),
         json!({"get": {"summary": "The plugins in force.", "responses": responses("Status", &[])}}),

@@ -2,7 +2,7 @@
 
 use super::body::Unread;
 use super::server::{Server, Settings, Shared};
-use super::{calls, openapi, reply, subjects, token};
+use super::{calls, openapi, reply, step, subjects, token};
 use crate::service::sidecar::Sidecar;
 use crate::service::status::Status;
 use axum::Router;
@@ -18,6 +18,7 @@ use std::sync::Arc;
 pub fn router(sidecar: Arc<Sidecar>, settings: &Settings) -> Router {
     let mut routes = Router::new()
         .merge(calls::routes())
+        .merge(step::routes())
         .merge(subjects::routes())
         .route("/v1/status", get(status))
         .route("/metrics", get(metrics))

@@ -1,6 +1,7 @@
 //! The routes under `/v1/subjects`.
 
 use super::body::Unread;
+use super::query::{malformed, parameters};
 use super::server::{Server, Shared, path};
 use super::{headers, reply};
 use crate::service::lifecycle::{self, Edited, Listed, Target};
@@ -11,11 +12,10 @@ use axum::extract::{Path, RawQuery};
 use axum::http::HeaderMap;
 use axum::routing::{get, post};
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
-use rollgate::json::{AnyPolicy, Failure, Kind};
+use rollgate::json::{AnyPolicy, Failure};
 use rollgate::policy::SubjectState;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use std::collections::HashMap;
 use std::sync::Arc;
 
 const DEFAULT_PAGE: u64 = 100;
@@ -36,24 +36,6 @@ pub(super) struct Page {
     subjects: Vec<Listed>,
     /// The `after` of the next page. Null on the last.
     next: Option<String>,
-}
-
-fn malformed(field: &str, problem: impl std::fmt::Display) -> Failure {
-    Failure::new(Kind::Malformed, format!("{field}: {problem}")).at(field)
-}
-
-/// Refuses a parameter that is unknown or repeated: a misspelt `compartment` would otherwise mean all of them.
-fn parameters(query: Option<&str>, known: &[&'static str]) -> Result<HashMap<&'static str, String>, Failure> {
-    let mut given = HashMap::new();
-    for (name, value) in form_urlencoded::parse(query.unwrap_or_default().as_bytes()) {
-        let Some(&name) = known.iter().find(|known| **known == name) else {
-            return Err(malformed("query", format!("there is no parameter {name:.40?}; expected any of {known:?}")));
-        };
-        if given.insert(name, value.into_owned()).is_some() {
-            return Err(malformed(name, "it is given twice"));
-        }
-    }
-    Ok(given)
 }
 
 /// A place in the list, in characters that a URL takes as they are.

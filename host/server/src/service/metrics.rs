@@ -1,5 +1,6 @@
 //! Prometheus metrics. The only label that a plugin chooses is the reason, and those are bounded.
 
+use super::named_calls::NamedCalls;
 use crate::store::lock;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
@@ -34,6 +35,7 @@ pub struct Metrics {
     shadow_skipped: ByPolicy,
     auto_rollbacks: ByPolicy,
     log_dropped: Counter,
+    pub named_calls: NamedCalls,
     pub journal_dropped: Counter,
     pub refused_files: Gauge,
     pub store_up: Gauge,
@@ -88,6 +90,7 @@ impl Metrics {
             ),
             missing_plugins: register(r, "missing_plugins", "Policies with no plugin that can decide here"),
             inactive_files: register(r, "inactive_files", "Files of the plugin folder that hold no active version"),
+            named_calls: NamedCalls::register(r),
             reasons: Mutex::default(),
             latency,
             registry,

@@ -1,5 +1,9 @@
 //! A running server's calls, and the background work that they leave behind.
 
+mod step;
+
+pub(crate) use step::Stepped;
+
 use super::folder::{Folder, Watcher};
 use super::metrics::Metrics;
 use super::recorder::Recorder;
@@ -7,10 +11,11 @@ use super::reviews::{Queues, Review, Reviewer};
 use super::served::{Decider, ServedPolicy, State};
 use super::subjects::{self, Request, Stored};
 use super::{Host, panics};
-use crate::store::{EntryKind, ServerSettings, fingerprint, instant, lock};
+use crate::store::{Entry, EntryKind, ServerSettings, fingerprint, instant, lock};
 use bytes::Bytes;
 use rollgate::input::Document;
 use rollgate::json::{Answer, AnyPlugin, AnyPolicy, Catalog, Failure, Kind};
+use rollgate::policy::SubjectState;
 use rollgate::swap::Digest;
 use rollgate::{Limits, Timestamp};
 use std::collections::{BTreeSet, HashMap};
@@ -256,20 +261,25 @@ impl Sidecar {
         Ok(Call { served, state, plugin, subject })
     }
 
-    pub(crate) fn decide(&self, served: &ServedPolicy, body: Bytes) -> Result<Bytes, Failure> {
-        let call = self.begin_call(served, "")?;
+    pub(crate) fn decide(&self, served: &ServedPolicy, subject: &str, body: Bytes) -> Result<Bytes, Failure> {
+        let call = self.begin_call(served, subject)?;
         let now = instant(self.host.store.now());
         let result = panics::contain(|| call.plugin.at(now).decide(&Document::json(&*body))).flatten();
         self.finish_decide(&call, body, now, result)
     }
 
     /// None if the call must be made with [`decide`](Self::decide), on a thread that may block.
-    pub(crate) fn decide_briefly(&self, served: &ServedPolicy, body: &Bytes) -> Option<Result<Bytes, Failure>> {
+    pub(crate) fn decide_briefly(
+        &self,
+        served: &ServedPolicy,
+        subject: &str,
+        body: &Bytes,
+    ) -> Option<Result<Bytes, Failure>> {
         let state = served.state();
         let Decider::Plugin(plugin) = state.decider.clone() else { return None };
         let now = instant(self.host.store.now());
         let result = panics::contain(|| plugin.at(now).decide_briefly(&Document::json(&**body))).transpose()?.flatten();
-        Some(self.finish_decide(&Call { served, state, plugin, subject: "" }, body.clone(), now, result))
+        Some(self.finish_decide(&Call { served, state, plugin, subject }, body.clone(), now, result))
     }
 
     fn finish_decide(
@@ -288,11 +298,25 @@ impl Sidecar {
             body = stamped.into();
         }
         let answer = result.inspect_err(|failure| self.note_failure(call, body.clone(), failure))?;
+        self.note_named_call(call, answer.state);
         let json = self.note_decision(call, &body, answer);
         if self.record_decide {
-            self.recorder.record(subjects::call(EntryKind::Decide, &call.plugin, body, json.clone()));
+            self.record_named(call.subject, subjects::call(EntryKind::Decide, &call.plugin, body, json.clone()));
         }
         Ok(json)
+    }
+
+    fn note_named_call(&self, call: &Call, state: Option<SubjectState>) {
+        if let Some(state) = state.filter(|_| !call.subject.is_empty()) {
+            self.metrics.named_calls.count(call.served.policy.name, call.subject, state);
+        }
+    }
+
+    /// Puts what the caller keeps itself into the journal, if that is on.
+    fn record_named(&self, subject: &str, entry: Entry) {
+        if self.record_decide {
+            self.recorder.record(Entry { subject: subject.into(), ..entry });
+        }
     }
 
     /// The policy of this name, if the server has it.
@@ -314,9 +338,7 @@ impl Sidecar {
                 self.report_on_store(Err(error.into()));
             }
         })?;
-        if let Some(warning) = stored.decided.iter().find_map(|(_, answer)| subjects::warning(answer)) {
-            tracing::warn!(policy = served.policy.name, subject = request.subject, "{warning}");
-        }
+        call.warn_about(stored.decided.iter().map(|(_, answer)| answer));
         for (snapshot, answer) in stored.decided.drain(..) {
             self.note_decision(&call, &snapshot, answer);
         }
@@ -356,6 +378,12 @@ impl Sidecar {
 }
 
 impl Call<'_> {
+    fn warn_about<'a>(&self, mut answers: impl Iterator<Item = &'a Answer>) {
+        if let Some(warning) = answers.find_map(subjects::warning) {
+            tracing::warn!(policy = self.served.policy.name, subject = self.subject, "{warning}");
+        }
+    }
+
     fn review<T>(&self, snapshot: Bytes, result: T) -> Review<T> {
         Review { stored: self.state.stored.clone(), subject: self.subject.into(), snapshot, result }
     }

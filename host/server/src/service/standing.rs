@@ -46,6 +46,12 @@ pub fn after_apply(before: Option<&Standing>, parts: &[AppliedPart], memory: &[u
     }
 }
 
+/// After a `step`, whose only past is its memory.
+pub fn after_step(parts: &[AppliedPart], memory: &[u8], now: u64) -> Standing {
+    let reason = parts.first().map_or("", |part| &part.answer.reason);
+    after_apply(Some(&after_edit(None, memory, reason, now)), parts, memory, now)
+}
+
 /// After an operator has changed or imported the memory. The next `apply` knows better.
 pub fn after_edit(before: Option<&Standing>, memory: &[u8], reason: &str, now: u64) -> Standing {
     match before {

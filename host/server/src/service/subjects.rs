@@ -158,7 +158,7 @@ impl Entries<'_> {
     }
 
     fn add_reset(&mut self) {
-        self.add(Entry::new(EntryKind::Reset, self.plugin.policy().name, "").with("message", "a new generation began"));
+        self.add(new_generation(self.plugin.policy().name));
     }
 
     fn add_part(&mut self, compartment: Option<&str>, snapshot: Bytes, answer: &Answer, is_turning_point: bool) {
@@ -171,6 +171,11 @@ impl Entries<'_> {
         let entry = Entry::new(EntryKind::Apply, self.plugin.policy().name, self.plugin.digest());
         self.add(entry.with("reason", &standing.reason).with("unchanged", !memory_changed));
     }
+}
+
+/// The journal's entry for a subject that starts afresh because its generation rose.
+pub(super) fn new_generation(policy: &'static str) -> Entry {
+    Entry::new(EntryKind::Reset, policy, "").with("message", "a new generation began")
 }
 
 /// The journal's entry for what a plugin made of a snapshot.
