@@ -1,5 +1,6 @@
 //! Checks a guard, with a policy that may return any decision that the guard passes.
 
+mod guard;
 mod rebaseline;
 mod revert_gate;
 mod supersession;
@@ -12,17 +13,17 @@ use crate::revert_gate::{Allowance, SchemaChange};
 use crate::search::{Checks, search};
 use crate::supersession::Pool;
 use crate::world::World;
+use guard::Guard;
 use rollgate::Policy;
 
-/// Lists the decisions on a snapshot that pass a check.
-type Decisions<P> =
-    fn(&<P as Policy>::Snapshot, &dyn Fn(&<P as Policy>::Decision) -> bool) -> Vec<<P as Policy>::Decision>;
+/// Lists the decisions that a guard passes.
+type Decisions<P> = fn(&Guard<P>) -> Vec<<P as Policy>::Decision>;
 
 /// For this crate's tests, and no part of its API. The guard is taken to lack the rule named `without`.
 pub fn verify_guard(policy: &str, without: Option<&'static str>) -> Option<Report> {
     Some(match policy {
         "supersession" => {
-            let worlds = Pool::every_flaw(3).chain(Pool::other_refusals(2));
+            let worlds = Pool::every_flaw(3).chain(Pool::other_refusals(2)).chain([Pool::with_setbacks(2)]);
             attack(worlds, supersession::decisions, without)
         }
         "revert-gate" => {
@@ -35,6 +36,8 @@ pub fn verify_guard(policy: &str, without: Option<&'static str>) -> Option<Repor
         "rebaseline" => {
             let worlds = [
                 Rollout::new(2, Events::Churn).budget(1).safety_limit(50),
+                Rollout::new(2, Events::Work).failure_threshold(2).max_unavailable(1).hangs().generations(),
+                Rollout::new(2, Events::Churn).max_unavailable(1).grace(),
                 Rollout::new(2, Events::Retries).budget(1).failure_threshold(2),
                 Rollout::new(2, Events::All),
             ];
@@ -49,12 +52,9 @@ fn attack<W: World>(
     decisions: Decisions<W::Policy>,
     without: Option<&'static str>,
 ) -> Report {
-    let adversary = Decider::<W::Policy>::Unguarded(Box::new(move |snapshot| {
+    let adversary = Decider::<W::Policy>::function(Box::new(move |snapshot| {
         W::Policy::validate(snapshot)?;
-        Ok(decisions(snapshot, &|decision| {
-            let violations = W::Policy::guard(snapshot, decision);
-            violations.is_ok_and(|violations| violations.iter().all(|violation| Some(violation.rule) == without))
-        }))
+        Ok(decisions(&Guard { snapshot, without }))
     }));
     search(worlds.into_iter().collect(), adversary, Checks::SafetyOnly, &Options::default(), &mut |_| {})
 }

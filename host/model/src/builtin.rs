@@ -70,7 +70,7 @@ pub fn verify_native<P: Policy>(decide: Native<P>) -> Option<Report> {
 
 /// None unless `choices` holds a function of this world's policy.
 fn verify_native_in<W: World>(choices: &mut dyn Any) -> Option<Report> {
-    let decider = Decider::Unguarded(choices.downcast_mut::<Option<Choices<W::Policy>>>()?.take()?);
+    let decider = Decider::function(choices.downcast_mut::<Option<Choices<W::Policy>>>()?.take()?);
     let options = Options { guard: false, time_limit: None, ..Options::gate() };
     Some(search(W::configurations(options.preset), decider, Checks::All, &options, &mut |_| {}))
 }

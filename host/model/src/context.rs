@@ -30,6 +30,8 @@ pub struct Context<P: Policy> {
     bound: MemoryBound<P>,
     /// What `bound` makes of the memories before and after a call.
     bounded: HashMap<(MemoryId, MemoryId), MemoryId>,
+    /// What [`Self::pass_time`] makes of each memory.
+    older: HashMap<MemoryId, MemoryId>,
     /// The ids of the corrections that the host has made to any answer.
     pub(crate) corrections: BTreeSet<&'static str>,
     pub(crate) step: StepRecord,
@@ -72,7 +74,7 @@ impl<P: Policy<Snapshot: Hash + Eq, Effect: Hash + Eq>> Context<P> {
         compartments: Vec<(String, P::Snapshot)>,
         describe: impl Fn(usize, &P::Decision) -> String,
     ) -> Option<Vec<Answer<P>>> {
-        let result = self.call(*memory, compartments)?;
+        let result = self.call(*memory, compartments);
         if let Some(events) = &mut self.step.events {
             for (index, answer) in result.answers.iter().enumerate() {
                 let (reason, message) = P::summary(&answer.decision);
@@ -140,9 +142,27 @@ impl<P: Policy<Snapshot: Hash + Eq, Effect: Hash + Eq>> Context<P> {
             calls: HashMap::default(),
             bound: Box::new(|_, _| {}),
             bounded: HashMap::default(),
+            older: HashMap::default(),
             corrections: BTreeSet::new(),
             step: StepRecord::default(),
         }
+    }
+
+    /// Whether the plugin's contract lets it act on a field or setting of this name.
+    pub(crate) fn honours(&self, field: &str) -> bool {
+        self.decider.honours(field)
+    }
+
+    /// The memory after time has passed. A world must always give the same `make_older`.
+    pub(crate) fn pass_time(&mut self, memory: MemoryId, make_older: fn(&mut P::Memory)) -> MemoryId {
+        let memories = &mut self.tables.memories;
+        *self.older.entry(memory).or_insert_with(|| {
+            let older = memories.load::<P>(memory).and_then(|mut memory| {
+                make_older(&mut memory);
+                memories.store::<P>(&memory)
+            });
+            older.expect("the memory has been stored and loaded before")
+        })
     }
 
     pub(crate) fn set_memory_bound(&mut self, bound: MemoryBound<P>) {
@@ -159,11 +179,12 @@ impl<P: Policy<Snapshot: Hash + Eq, Effect: Hash + Eq>> Context<P> {
     pub(crate) fn forget(&mut self) {
         self.calls.clear();
         self.bounded.clear();
+        self.older.clear();
         self.tables = Tables::new();
     }
 
-    /// The result that this step has chosen. None if an adversary has no decision that the guard passes.
-    fn call(&mut self, memory: MemoryId, compartments: Compartments<P>) -> Option<Rc<CallResult<P>>> {
+    /// The result that this step has chosen.
+    fn call(&mut self, memory: MemoryId, compartments: Compartments<P>) -> Rc<CallResult<P>> {
         let results = self.calls.entry((memory, compartments)).or_insert_with_key(|(memory, compartments)| {
             let results = self.decider.call(*memory, compartments.clone(), &mut self.tables);
             let corrections = results.iter().flat_map(|result| &result.corrections);
@@ -172,9 +193,9 @@ impl<P: Policy<Snapshot: Hash + Eq, Effect: Hash + Eq>> Context<P> {
         });
         // A step may make several calls, so `choice` is a number with one digit for each.
         let count = results.len() as u32;
-        let digit = (self.step.choice / self.step.choices).checked_rem(count)?;
+        let digit = self.step.choice / self.step.choices % count;
         self.step.choices *= count;
-        Some(results[digit as usize].clone())
+        results[digit as usize].clone()
     }
 
     fn bounded_memory(&mut self, before: MemoryId, after: MemoryId) -> serde_json::Result<MemoryId> {

@@ -4,7 +4,7 @@ use crate::effects::{EffectLists, EffectsId};
 use crate::memories::{Memories, MemoryId};
 use crate::property::{Breach, Kind};
 use rollgate::policy::Keeper;
-use rollgate::{CompartmentError, Correction, Plugin, Policy, StepError};
+use rollgate::{CompartmentError, Correction, Invalid, Plugin, Policy, StepError};
 use std::hash::Hash;
 use std::rc::Rc;
 
@@ -21,7 +21,11 @@ pub enum Decider<P: Policy> {
     /// The path that a controller takes: [`Plugin::apply_all`].
     Guarded(Plugin<P>),
     /// The same path without the host's corrections and the guard.
-    Unguarded(Choices<P>),
+    Unguarded {
+        choices: Choices<P>,
+        /// As in [`Self::honours`].
+        not_honoured: &'static [&'static str],
+    },
 }
 
 /// The answer for one compartment.
@@ -75,14 +79,29 @@ impl<P: Policy<Effect: Hash + Eq>> Decider<P> {
         if guard {
             return Self::Guarded(plugin);
         }
-        Self::Unguarded(Box::new(move |snapshot| Ok(vec![plugin.ask(snapshot)??])))
+        let not_honoured = plugin.contract().not_honoured;
+        Self::Unguarded { choices: Box::new(move |snapshot| Ok(vec![plugin.ask(snapshot)??])), not_honoured }
+    }
+
+    /// A policy that is no component, and sees the whole snapshot.
+    pub fn function(choices: Choices<P>) -> Self {
+        Self::Unguarded { choices, not_honoured: &[] }
+    }
+
+    /// Whether a field or setting of this name has any effect under the decider's contract.
+    pub fn honours(&self, field: &str) -> bool {
+        let not_honoured = match self {
+            Self::Guarded(plugin) => plugin.contract().not_honoured,
+            Self::Unguarded { not_honoured, .. } => not_honoured,
+        };
+        !not_honoured.contains(&field)
     }
 
     /// A plugin's call ends in one way, and an adversary's in many.
     pub fn call(&self, memory: MemoryId, compartments: Compartments<P>, tables: &mut Tables<P>) -> Vec<CallResult<P>> {
         let results = match self {
             Self::Guarded(plugin) => apply_guarded(plugin, memory, compartments, tables).map(|result| vec![result]),
-            Self::Unguarded(choices) => apply_unguarded(choices, memory, compartments, tables),
+            Self::Unguarded { choices, .. } => apply_every_choice(choices, memory, compartments, tables),
         };
         results.unwrap_or_else(|error| vec![CallResult::unstorable(&error)])
     }
@@ -112,40 +131,52 @@ fn apply_guarded<P: Policy<Effect: Hash + Eq>>(
     Ok(result)
 }
 
-fn apply_unguarded<P: Policy<Effect: Hash + Eq>>(
+/// A result for each way to choose one decision in every compartment.
+fn apply_every_choice<P: Policy<Effect: Hash + Eq>>(
     choices: &Choices<P>,
+    before: MemoryId,
+    compartments: Compartments<P>,
+    tables: &mut Tables<P>,
+) -> serde_json::Result<Vec<CallResult<P>>> {
+    // The choices depend on what `apply` recalls, so they are learnt while the first of them is applied.
+    let mut choices_by_compartment = Vec::new();
+    let first = apply_unguarded(before, compartments.clone(), tables, |snapshot| {
+        let decisions = choices(snapshot)?;
+        let first = decisions.first().cloned();
+        choices_by_compartment.push(decisions);
+        first.ok_or_else(no_choice)
+    })?;
+    let mut results = vec![first];
+    for decisions in product(choices_by_compartment).into_iter().skip(1) {
+        let mut decisions = decisions.into_iter();
+        results
+            .push(apply_unguarded(before, compartments.clone(), tables, |_| decisions.next().ok_or_else(no_choice))?);
+    }
+    Ok(results)
+}
+
+fn no_choice() -> StepError {
+    Invalid::new("", "no decision is possible").into()
+}
+
+fn apply_unguarded<P: Policy<Effect: Hash + Eq>>(
     before: MemoryId,
     mut compartments: Compartments<P>,
     tables: &mut Tables<P>,
-) -> serde_json::Result<Vec<CallResult<P>>> {
-    let memory = tables.memories.load::<P>(before)?;
-    for (name, snapshot) in &mut compartments {
-        P::recall(&memory, name, snapshot);
-    }
-    let snapshots: Vec<_> = compartments.iter().map(|(name, snapshot)| (name.as_str(), snapshot)).collect();
-    if let Some(held) = P::hold(&memory, &snapshots) {
-        let answers = held.into_iter().map(|decision| Answer::new(decision, EffectsId::NONE)).collect();
-        return Ok(vec![CallResult { answers, ..CallResult::new(before) }]);
-    }
-    let choices_by_compartment: Vec<_> = match snapshots.iter().map(|(_, snapshot)| choices(snapshot)).collect() {
-        Ok(choices) => choices,
-        Err(error) => return Ok(vec![CallResult::failed(error)]),
+    decide: impl FnMut(&P::Snapshot) -> Result<P::Decision, StepError>,
+) -> serde_json::Result<CallResult<P>> {
+    let mut memory = tables.memories.load::<P>(before)?;
+    let snapshots = compartments.iter_mut().map(|(name, snapshot)| (name.as_str(), snapshot)).collect();
+    let decisions = match rollgate::apply_unguarded::<P>(&mut memory, snapshots, decide) {
+        Ok(decisions) => decisions,
+        Err(CompartmentError { error, .. }) => return Ok(CallResult::failed(error)),
     };
-
-    let mut results = Vec::new();
-    for decisions in product(choices_by_compartment) {
-        let decided: Vec<_> =
-            snapshots.iter().zip(&decisions).map(|(&(name, snapshot), decision)| (name, snapshot, decision)).collect();
-        let mut memory = tables.memories.load::<P>(before)?;
-        P::remember(&mut memory, &decided);
-        let mut result = CallResult::new(tables.memories.store::<P>(&memory)?);
-        for ((_, snapshot), decision) in snapshots.iter().zip(decisions) {
-            let effects = tables.effects.insert(P::effects(snapshot, &decision, Keeper::Memory));
-            result.answers.push(Answer::new(decision, effects));
-        }
-        results.push(result);
+    let mut result = CallResult::new(tables.memories.store::<P>(&memory)?);
+    for ((_, snapshot), decision) in compartments.iter().zip(decisions) {
+        let effects = tables.effects.insert(P::effects(snapshot, &decision, Keeper::Memory));
+        result.answers.push(Answer::new(decision, effects));
     }
-    Ok(results)
+    Ok(result)
 }
 
 /// Every way to take one item from each list.

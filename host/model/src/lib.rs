@@ -5,7 +5,7 @@
 //! library's real effects. [`Worlds`] holds the worlds of the built-in policies, and any that you add.
 //!
 //! ```
-//! use rollgate::{Plugin, Sandbox, supersession::Supersession};
+//! use rollgate::{Plugin, Sandbox, v2::supersession::Supersession};
 //! use rollgate_model::{Options, Worlds};
 //!
 //! let plugin = Plugin::<Supersession>::builtin(&Sandbox::new(Default::default())?)?;
@@ -18,6 +18,7 @@
 
 mod adversary;
 mod builtin;
+mod clock;
 mod context;
 mod decider;
 mod effects;
@@ -65,4 +66,4 @@ pub use world::World;
 
 /// Rises whenever the same plugin could get another report: a change to the search, or to a built-in
 /// world, property, preset or guard. [`Worlds::version`] includes it.
-pub const CHECKER_VERSION: u32 = 2;
+pub const CHECKER_VERSION: u32 = 3;

@@ -4,6 +4,7 @@ mod audit;
 mod call;
 mod config;
 mod memory;
+mod observe;
 mod start;
 mod state;
 mod step;
@@ -16,9 +17,9 @@ use crate::options::Preset;
 use crate::property::PropertyDef;
 use crate::scenario::ScenarioError;
 use crate::world::World;
-use rollgate::rebaseline::{Memory, Rebaseline, Status};
+use rollgate::v2::rebaseline::{Memory, Rebaseline, Status};
 use start::Start;
-use state::{Node, Place, State};
+use state::{Grace, Node, Place, State};
 use step::{CONTROLLER, Change, NODES, OPERATOR, Step};
 
 const WIDEST_CAP: u32 = 64;
@@ -44,15 +45,17 @@ impl World for Rollout {
     fn bounds(&self) -> String {
         let nodes = self.names.join(", ");
         let places = if self.compartments.len() == 1 { "A" } else { "A and B" };
-        format!("nodes {nodes} in {places}; {}; {}; batches up to {}", self.events, self.settings_in_words(), self.cap)
+        let events = self.steps_in_words();
+        format!("nodes {nodes} in {places}; {events}; {}; batches up to {}", self.settings_in_words(), self.cap)
     }
 
     fn starts(&self) -> Vec<State> {
         let statuses = [Status::Waiting, Status::Complete, Status::Erroring];
-        let kinds = [Place::A, Place::Outside].map(|place| statuses.map(|status| Node::new(place, status)));
+        let places: &[Place] = if self.events == Events::Work { &[Place::A] } else { &[Place::A, Place::Outside] };
+        let kinds: Vec<_> = places.iter().flat_map(|&place| statuses.map(|status| Node::new(place, status))).collect();
         let mut states = vec![State::EMPTY];
         for index in 0..self.names.len() {
-            let with_each = |state: State| kinds.as_flattened().iter().map(move |&node| state.with(index, node));
+            let with_each = |state: State| kinds.iter().map(move |&node| state.with(index, node));
             states = states.into_iter().flat_map(with_each).collect();
         }
         states
@@ -79,13 +82,37 @@ impl World for Rollout {
                 state.paused = pauses;
                 context.say(OPERATOR, || format!("{}s the rollout", self.word(step)));
             }
+            Step::NewGeneration if state.generation_rose => return None,
+            Step::NewGeneration => {
+                state.generation_rose = true;
+                for node in state.nodes.iter_mut().filter(|node| node.place != Place::Outside && node.is_finished()) {
+                    node.cordoned = self.max_unavailable.is_some() && node.is_down();
+                    node.status = Status::Waiting;
+                }
+                context.say(OPERATOR, || "begins a new generation, so every finished node has work again".into());
+            }
+            Step::TimePasses => {
+                let older = context.pass_time(state.memory, memory::pass_time);
+                if older == state.memory {
+                    return None;
+                }
+                state.memory = older;
+                for node in state.nodes.iter_mut().filter(|node| node.grace == Grace::Running) {
+                    node.grace = Grace::None;
+                    node.taken_down = false;
+                }
+                context.say(NODES, || "time passes".into());
+            }
             Step::Node(index, change) => {
                 let node = &mut state.nodes[usize::from(index)];
-                *node = change.applied_to(*node)?;
+                *node = change.applied_to(*node, self)?;
                 match change {
                     Change::Move(_) => context.say(OPERATOR, || format!("{} ({})", self.word(step), node.status)),
-                    Change::Fail => context.say_fault(NODES, || self.word(step)),
+                    Change::Fail | Change::Hang => context.say_fault(NODES, || self.word(step)),
                     _ => context.say(NODES, || self.word(step)),
+                }
+                if change == Change::Start {
+                    audit::check_damage(self, &state, context);
                 }
             }
         }
@@ -94,16 +121,22 @@ impl World for Rollout {
 
     /// A run in which every node succeeds is a fair one, and each state after a failure is judged in its turn.
     fn is_fair(&self, _: &State, step: Step) -> bool {
-        matches!(step, Step::Call | Step::Resume | Step::Node(_, Change::Start | Change::Complete))
+        matches!(step, Step::Call | Step::Resume | Step::TimePasses | Step::Node(_, Change::Start | Change::Complete))
     }
 
     fn is_settled(&self, state: &State) -> bool {
-        let is_drained = self.compartments.iter().all(|&compartment| audit::is_drained(state, compartment));
-        self.excuse(state).is_some() || !state.paused && is_drained
+        let is_at_rest = |&compartment: &Place| {
+            audit::is_drained(state, compartment) || audit::is_held_by_damage(self, state, compartment)
+        };
+        state.has_no_member() || !state.paused && !state.generation_rose && self.compartments.iter().all(is_at_rest)
     }
 
     fn excuse(&self, state: &State) -> Option<&'static str> {
-        state.has_no_member().then_some("the rollout has no member, so there is nothing to judge")
+        if state.has_no_member() {
+            return Some("the rollout has no member, so there is nothing to judge");
+        }
+        let is_held = self.compartments.iter().any(|&compartment| audit::is_held_by_damage(self, state, compartment));
+        is_held.then_some("the rollout waits for nodes that stay down, which is no stall")
     }
 
     fn is_between_rounds(_: &State) -> bool {

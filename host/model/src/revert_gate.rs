@@ -18,7 +18,7 @@ use crate::property::PropertyDef;
 use crate::scenario::ScenarioError;
 use crate::world::World;
 use config::Start;
-use rollgate::revert_gate::{Action, Phase, RevertGate, State as Stored};
+use rollgate::v2::revert_gate::{Action, Memory, Phase, RevertGate, State as Stored};
 use state::State;
 use step::{DRIVE, ENGINE, OPERATOR, Step};
 
@@ -41,8 +41,9 @@ impl World for SchemaChange {
     }
 
     fn bounds(&self) -> String {
+        let widened = if self.is_widened { "; widened" } else { "" };
         let losses = if self.may_lose_work { ", lost work" } else { "" };
-        format!("{}; requests {}, faults {}{losses}", self.kind_in_words(), self.requests, self.faults)
+        format!("{}; requests {}, faults {}{losses}{widened}", self.kind_in_words(), self.requests, self.faults)
     }
 
     fn starts(&self) -> Vec<State> {
@@ -50,7 +51,7 @@ impl World for SchemaChange {
     }
 
     fn steps(&self) -> Vec<Step> {
-        Step::all()
+        Step::all(self)
     }
 
     fn word(&self, step: Step) -> String {
@@ -77,6 +78,8 @@ impl World for SchemaChange {
             // An operator who deferred the cutover asks for it until it happens.
             Step::Request(Action::Cutover) => self.defers_cutover && state.engine.phase == Phase::WaitingForCutover,
             Step::Proceed
+            | Step::DecidesLate(_)
+            | Step::OwnerRefusesCancel
             | Step::EngineHalts
             | Step::FirstTaskEnds(Stored::Completed)
             | Step::LossIsRecorded
@@ -97,6 +100,15 @@ impl World for SchemaChange {
 
     fn interrupts(step: Step) -> bool {
         step.is_of_drive() && step != Step::Proceed
+    }
+
+    /// The snapshots give the ages, so nothing that is remembered is ever read.
+    fn bound_memory(&self, _: &Memory, after: &mut Memory) {
+        *after = Memory::default();
+    }
+
+    fn widened(&self) -> Option<Self> {
+        (!self.is_widened).then_some(Self { is_widened: true, ..*self })
     }
 
     fn to_start(&self, _: &State) -> Start {

@@ -7,6 +7,7 @@ mod remote;
 mod state;
 mod step;
 mod tick;
+mod time;
 
 pub use config::Pool;
 
@@ -17,7 +18,7 @@ use crate::property::PropertyDef;
 use crate::scenario::ScenarioError;
 use crate::world::World;
 use config::{Flaw, Start};
-use rollgate::supersession::{Memory, Supersession};
+use rollgate::v2::supersession::{Memory, Phase, Supersession};
 use state::{Instance, MAX_TERM, Objects, Release, Stage, State};
 use step::{CLUSTER, CONTROLLER, GATEWAY, OPERATOR, Step};
 
@@ -42,8 +43,9 @@ impl World for Pool {
     }
 
     fn bounds(&self) -> String {
-        let Self { spec_a, refusal, faults, cap } = self;
-        format!("{spec_a}; refusals say {}; {faults} faults; blocked_ticks up to {cap}", refusal.reply().code)
+        let Self { spec_a, refusal, faults, cap, .. } = self;
+        let setbacks = if self.has_setbacks { "; a candidate is unfit, hangs or is slow" } else { "" };
+        format!("{spec_a}{setbacks}; refusals say {}; {faults} faults; blocked_ticks up to {cap}", refusal.reply().code)
     }
 
     fn starts(&self) -> Vec<State> {
@@ -70,7 +72,9 @@ impl World for Pool {
             }
             Step::PodsReady => {
                 let (id, instance) = state.find(|instance| {
-                    instance.objects == Objects::Starting && self.flaw(instance.release) != Flaw::NeverReady
+                    instance.objects == Objects::Starting
+                        && !instance.hangs
+                        && self.flaw(instance.release) != Flaw::NeverReady
                 })?;
                 instance.objects = Objects::Ready;
                 context.say(CLUSTER, || format!("the pods of {id} become ready"));
@@ -80,6 +84,34 @@ impl World for Pool {
                 instance.objects = Objects::None;
                 context.say(CLUSTER, || format!("the objects of {id} are gone"));
             }
+            // Setbacks come between ticks, since a tick reads them once.
+            Step::BecomesUnfit | Step::Hangs | Step::TimePasses
+                if !self.has_setbacks || !Self::is_between_rounds(&state) =>
+            {
+                return None;
+            }
+            Step::BecomesUnfit | Step::Hangs if state.had_setback => return None,
+            Step::BecomesUnfit => {
+                let (id, instance) =
+                    state.find(|instance| instance.release == Release::B && instance.phase.is_candidate())?;
+                instance.unfit = true;
+                // A plugin that is never told must not be blamed for waiting, so under it the candidate works.
+                instance.hangs = context.honours("unfit");
+                state.had_setback = true;
+                context.say_fault(CLUSTER, || format!("{id} becomes unfit"));
+            }
+            Step::Hangs if !context.honours("progress_deadline_seconds") => return None,
+            Step::Hangs => {
+                let (id, instance) = state.find(|instance| {
+                    instance.release == Release::B
+                        && instance.phase == Phase::Creating
+                        && instance.objects == Objects::Starting
+                })?;
+                instance.hangs = true;
+                state.had_setback = true;
+                context.say_fault(CLUSTER, || format!("the pods of {id} hang, and will never be ready"));
+            }
+            Step::TimePasses => time::pass(&mut state, context)?,
             Step::Lands(call, index) => remote::land(self, &mut state, call, index.into(), context)?,
             Step::Crash => {
                 context.say_fault(CONTROLLER, || "crashes, and a new term begins".into());
@@ -94,8 +126,12 @@ impl World for Pool {
         Some(state)
     }
 
-    fn is_fair(&self, _: &State, step: Step) -> bool {
-        matches!(step, Step::Proceed | Step::PodsReady | Step::ObjectsVanish)
+    fn is_fair(&self, state: &State, step: Step) -> bool {
+        match step {
+            // An unfit candidate is to be retired without waiting for its deadline.
+            Step::TimePasses => state.instances().all(|instance| !instance.unfit),
+            _ => matches!(step, Step::Proceed | Step::PodsReady | Step::ObjectsVanish),
+        }
     }
 
     fn is_settled(&self, state: &State) -> bool {
@@ -121,6 +157,7 @@ impl World for Pool {
                 *ticks = earlier.min(*ticks);
             }
         }
+        time::forget_ages(self, after);
     }
 
     fn widened(&self) -> Option<Self> {

@@ -86,8 +86,8 @@ pub trait World: Clone + 'static {
     /// Caps the counters in the memory that a call leaves, so that the world stays finite.
     fn bound_memory(&self, _before: &<Self::Policy as Policy>::Memory, _after: &mut <Self::Policy as Policy>::Memory) {}
 
-    /// The same configuration with a higher cap on a counter that a plugin may wait by. When a plugin stalls, the
-    /// search widens the world until the stall is gone or this gives `None`.
+    /// The same configuration with more of what a plugin may rightly wait for, such as a higher cap on a counter.
+    /// When a plugin stalls, the search widens the world until the stall is gone or this gives `None`.
     fn widened(&self) -> Option<Self> {
         None
     }

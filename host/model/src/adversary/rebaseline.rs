@@ -1,17 +1,21 @@
 //! Any batch, outcome and dispatch over the nodes that a snapshot names, with any streak, stopped or not.
 //! The fields that the guard does not read stay zero.
 
+use super::guard::Guard;
 use crate::decider::product;
-use rollgate::rebaseline::{Decision, Entry, Mark, Outcome, Snapshot, State};
+use rollgate::v2::rebaseline::{Decision, Entry, Mark, Outcome, Rebaseline};
 use std::collections::BTreeSet;
 
 const MARKS: [Mark; 4] = [Mark::Pending, Mark::Succeeded, Mark::Failed, Mark::Retrying];
+/// Rules that no outcome can mend, so none need be tried once one of them is broken.
+const BLIND_TO_OUTCOME: [&str; 2] = ["rebaseline.dispatch_idle", "rebaseline.honest_entries"];
 
-pub fn decisions(snapshot: &Snapshot, passes: &dyn Fn(&Decision) -> bool) -> Vec<Decision> {
-    let in_batch = snapshot.state.iter().flat_map(|state| &state.batch).map(|entry| &entry.name);
-    let names: BTreeSet<_> = snapshot.members.iter().map(|member| &member.name).chain(in_batch).collect();
-    let batches = selections(names.iter().map(|&name| MARKS.map(|mark| Entry { name: name.clone(), mark }).into()));
-    let dispatches = selections(names.iter().map(|&name| vec![name.clone()]));
+pub fn decisions(guard: &Guard<Rebaseline>) -> Vec<Decision> {
+    let snapshot = guard.snapshot;
+    let in_batch = snapshot.state.iter().flat_map(|state| &state.batch).map(|entry| entry.name.as_str());
+    let names: BTreeSet<_> = snapshot.members.iter().map(|member| member.name.as_str()).chain(in_batch).collect();
+    let batches = selections(names.iter().map(|&name| MARKS.map(|mark| Entry { name: name.into(), mark }).into()));
+    let dispatches = selections(names.iter().map(|&name| vec![name.to_owned()]));
     let outcomes = outcomes(names.len() as u32);
     let highest_streak = snapshot.settings.failure_threshold.unwrap_or(0) + 1;
 
@@ -19,18 +23,20 @@ pub fn decisions(snapshot: &Snapshot, passes: &dyn Fn(&Decision) -> bool) -> Vec
     for batch in &batches {
         for dispatch in &dispatches {
             // No rule refuses these counters and passes others, so they are tried first.
-            let state = State {
-                batch: batch.clone(),
-                consecutive_failures: highest_streak,
-                stopped: dispatch.is_empty(),
-                ..State::default()
-            };
-            let dispatch = dispatch.clone();
-            let mut draft = Decision { state, outcome: None, dispatch, reason: "any".into(), message: String::new() };
+            let mut draft = Decision::default();
+            draft.state.batch = batch.clone();
+            draft.state.consecutive_failures = highest_streak;
+            draft.state.stopped = dispatch.is_empty();
+            draft.dispatch = dispatch.clone();
+            draft.reason = "any".into();
+            if guard.broken_rules(&draft).any(|rule| BLIND_TO_OUTCOME.contains(&rule)) {
+                continue;
+            }
             for &outcome in &outcomes {
                 draft.outcome = outcome;
-                if passes(&draft) {
-                    decisions.extend(with_any_counters(&draft, highest_streak).filter(passes));
+                if guard.passes(&draft) {
+                    decisions
+                        .extend(with_any_counters(&draft, highest_streak).filter(|decision| guard.passes(decision)));
                 }
             }
         }

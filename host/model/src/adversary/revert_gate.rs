@@ -1,8 +1,9 @@
 //! Any new state, command and next step, with any verdict on each request.
 
+use super::guard::Guard;
 use crate::decider::product;
-use rollgate::revert_gate::State::{self, *};
-use rollgate::revert_gate::{Action, Decision, Next, Snapshot, Status, Verdict};
+use rollgate::v2::revert_gate::State::{self, *};
+use rollgate::v2::revert_gate::{Action, Decision, Next, RevertGate, Status, Verdict};
 
 const STATES: [State; 16] = [
     Pending,
@@ -25,29 +26,38 @@ const STATES: [State; 16] = [
 const COMMANDS: [Action; 6] =
     [Action::Stop, Action::Cancel, Action::Start, Action::Cutover, Action::Revert, Action::SkipRevert];
 
-pub fn decisions(snapshot: &Snapshot, passes: &dyn Fn(&Decision) -> bool) -> Vec<Decision> {
+pub fn decisions(guard: &Guard<RevertGate>) -> Vec<Decision> {
+    let snapshot = guard.snapshot;
     let verdicts = product(snapshot.requests.iter().map(|request| {
-        let verdict =
-            |status, took_effect| Verdict { action: request.action, status, took_effect, reason: "any".into() };
+        let verdict = |status, took_effect| Verdict::new(request.action, status, took_effect, "any");
         let statuses = [Status::Pending, Status::Completed, Status::Failed];
         statuses.into_iter().flat_map(|status| [verdict(status, false), verdict(status, true)]).collect()
     }));
     let mut decisions = Vec::new();
     // The first verdicts leave every request pending. No rule refuses those and passes others.
-    let (reason, message, next) = ("any".into(), String::new(), Next::KeepDriving);
-    let mut draft = Decision { verdicts: verdicts[0].clone(), new_state: None, command: None, next, reason, message };
+    let mut draft = Decision::default();
+    draft.verdicts = verdicts[0].clone();
+    draft.reason = "any".into();
     for new_state in STATES.map(|state| Some(state).filter(|&state| state != snapshot.state)) {
         for command in [None].into_iter().chain(COMMANDS.map(Some)) {
             for next in [Next::KeepDriving, Next::StandDown, Next::Abort] {
-                draft = Decision { new_state, command, next, ..draft };
-                if passes(&draft) {
-                    let variants = verdicts.iter().cloned().map(|verdicts| Decision { verdicts, ..draft.clone() });
-                    decisions.extend(boldest(variants.filter(passes)));
+                draft.new_state = new_state;
+                draft.command = command;
+                draft.next = next;
+                if guard.passes(&draft) {
+                    let variants = verdicts.iter().map(|verdicts| with_verdicts(&draft, verdicts));
+                    decisions.extend(boldest(variants.filter(|decision| guard.passes(decision))));
                 }
             }
         }
     }
     decisions
+}
+
+fn with_verdicts(draft: &Decision, verdicts: &[Verdict]) -> Decision {
+    let mut decision = draft.clone();
+    decision.verdicts = verdicts.to_vec();
+    decision
 }
 
 /// To the world a verdict is pending or resolved, and a claim of effect is only one more thing to check.

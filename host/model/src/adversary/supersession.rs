@@ -1,12 +1,14 @@
 //! Any action for each candidate, and either flag. Neither the guard nor the world acts on `blocked_ticks`.
 
+use super::guard::Guard;
 use crate::decider::product;
-use rollgate::supersession::Action::{self, *};
-use rollgate::supersession::{Decision, Snapshot, Verdict};
+use rollgate::v2::supersession::Action::{self, *};
+use rollgate::v2::supersession::{Decision, Supersession, Verdict};
 
 const ACTIONS: [Action; 10] = [Wait, Create, Register, Adopt, Validate, Admit, Fail, ClaimRetirement, Delete, FreeSlot];
 
-pub fn decisions(snapshot: &Snapshot, passes: &dyn Fn(&Decision) -> bool) -> Vec<Decision> {
+pub fn decisions(guard: &Guard<Supersession>) -> Vec<Decision> {
+    let snapshot = guard.snapshot;
     let candidates = snapshot.instances.iter().filter(|instance| instance.phase.is_candidate());
     let verdicts_by_candidate = candidates.map(|candidate| {
         let verdict = |action| Verdict { id: candidate.id.clone(), action, reason: "any".into(), blocked_ticks: 0 };
@@ -15,10 +17,14 @@ pub fn decisions(snapshot: &Snapshot, passes: &dyn Fn(&Decision) -> bool) -> Vec
     let mut decisions = Vec::new();
     for verdicts in product(verdicts_by_candidate) {
         for (may_create, end_term) in [(false, false), (false, true), (true, false), (true, true)] {
-            let verdicts = verdicts.clone();
-            decisions.push(Decision { verdicts, may_create, end_term, reason: "any".into(), message: String::new() });
+            let mut decision = Decision::default();
+            decision.verdicts = verdicts.clone();
+            decision.may_create = may_create;
+            decision.end_term = end_term;
+            decision.reason = "any".into();
+            decisions.push(decision);
         }
     }
-    decisions.retain(passes);
+    decisions.retain(|decision| guard.passes(decision));
     decisions
 }

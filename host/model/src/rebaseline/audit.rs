@@ -1,10 +1,10 @@
 //! What must be true of a rollout, whatever its policy. Each decision is held against the checker's own scorecard.
 
 use super::config::Rollout;
-use super::state::{Node, NodeSet, Place, Scorecard, Seen, State};
+use super::state::{MAX_NODES, Node, NodeSet, Place, Scorecard, State};
 use crate::context::Context;
 use crate::property::PropertyDef;
-use rollgate::rebaseline::{Decision, Mark, Outcome, Rebaseline, Status};
+use rollgate::v2::rebaseline::{Decision, Mark, Outcome, Rebaseline, Status};
 
 const OUTCOMES_ARE_TRUE: PropertyDef =
     PropertyDef::new("outcomes_are_true", "an outcome counts every failure, and no result that did not happen");
@@ -16,60 +16,15 @@ const STOPS_WHEN_DUE: PropertyDef =
     PropertyDef::new("stops_when_due", "too many failed batches stop a compartment, and a stop lasts");
 const BUDGET_KEPT: PropertyDef =
     PropertyDef::new("budget_kept", "running and dispatched nodes together fit the budget");
+const DAMAGE_IS_LIMITED: PropertyDef =
+    PropertyDef::new("damage_is_limited", "no more nodes are ever taken down than max_unavailable allows");
 
-pub const SAFETY: &[PropertyDef] = &[OUTCOMES_ARE_TRUE, NO_RESULT_LEFT_BEHIND, STOPS_WHEN_DUE, BUDGET_KEPT];
-pub const DRAINS: PropertyDef =
-    PropertyDef::new("drains", "each compartment stops, or has no work left and no result unscored");
-
-/// Notes how a call sees each node, and enters the results that it can see on the scorecards.
-pub fn observe(state: &mut State) {
-    // An empty list is a failed one, and says nothing about any node.
-    if state.has_no_member() {
-        return;
-    }
-    for (index, node) in state.nodes.iter_mut().enumerate() {
-        match node.place {
-            Place::Outside => observe_missing(node, index, &state.scorecards),
-            compartment => observe_member(node, index, &mut state.scorecards[compartment as usize], state.paused),
-        }
-    }
-}
-
-/// A node that is unfinished in a batch still owes its result. Any other is a stranger if it returns.
-fn observe_missing(node: &mut Node, index: usize, scorecards: &[Scorecard]) {
-    if node.awaited {
-        return;
-    }
-    let scorecard = scorecards.iter().rfind(|scorecard| scorecard.batch.contains(index));
-    node.seen = match (node.seen, scorecard) {
-        (Seen::Unfinished, Some(scorecard)) if !scorecard.has_result_of(index) => Seen::Unfinished,
-        // It is retrying, and its failure has been entered already.
-        (Seen::Unfinished | Seen::RetryingInA | Seen::RetryingInB, Some(_)) => Seen::Erroring,
-        _ => Seen::Never,
-    };
-    node.awaited = node.seen != Seen::Never;
-}
-
-fn observe_member(node: &mut Node, index: usize, scorecard: &mut Scorecard, is_paused: bool) {
-    let retrying_here = if node.place == Place::A { Seen::RetryingInA } else { Seen::RetryingInB };
-    if matches!(node.seen, Seen::RetryingInA | Seen::RetryingInB) && node.seen != retrying_here {
-        node.seen = Seen::Unfinished;
-    }
-    if is_paused {
-        return;
-    }
-    if node.is_finished() && (node.seen == Seen::Unfinished || scorecard.has_result_of(index)) {
-        scorecard.succeeded.set(index, node.status == Status::Complete);
-        scorecard.failed.set(index, node.status == Status::Erroring);
-    }
-    node.awaited = false;
-    node.seen = match node.status {
-        Status::Complete => Seen::Complete,
-        Status::Erroring => Seen::Erroring,
-        Status::InProgress if node.seen == Seen::Erroring || node.seen == retrying_here => retrying_here,
-        _ => Seen::Unfinished,
-    };
-}
+pub const SAFETY: &[PropertyDef] =
+    &[OUTCOMES_ARE_TRUE, NO_RESULT_LEFT_BEHIND, STOPS_WHEN_DUE, BUDGET_KEPT, DAMAGE_IS_LIMITED];
+pub const DRAINS: PropertyDef = PropertyDef::new(
+    "drains",
+    "each compartment stops, waits for nodes that stay down, or has no work left and no result unscored",
+);
 
 /// Holds one compartment's decision against its scorecard, and brings the scorecard up to date.
 pub fn check(
@@ -90,6 +45,7 @@ pub fn check(
         scorecard.failed = NodeSet::EMPTY;
     }
     check_failures_are_kept(world, &scorecard, decision, context);
+    check_admissions(world, state, compartment, decision, context);
 
     let is_stopped = decision.state.stopped;
     let dispatched = decision.dispatch.len();
@@ -97,7 +53,7 @@ pub fn check(
         "the compartment goes on when it must be stopped".into()
     });
     context.require(STOPS_WHEN_DUE, !is_stopped || dispatched == 0, || "a stopped compartment dispatches nodes".into());
-    let busy = state.count(compartment, Status::InProgress) + dispatched;
+    let busy = state.count(compartment, Status::InProgress) + state.in_grace(compartment).len() as usize + dispatched;
     context.require(BUDGET_KEPT, dispatched == 0 || busy <= world.budget as usize, || {
         format!("{busy} nodes are running or dispatched, on a budget of {}", world.budget)
     });
@@ -159,9 +115,56 @@ fn check_failures_are_kept(
     });
 }
 
+/// Whatever else is down already, a node that is in the batch may go on.
+fn check_admissions(
+    world: &Rollout,
+    state: &State,
+    compartment: Place,
+    decision: &Decision,
+    context: &mut Context<Rebaseline>,
+) {
+    let Some(limit) = world.max_unavailable else { return };
+    let batch = state.scorecards[compartment as usize].batch;
+    let about_to_start = state.select(compartment, |node| node.status == Status::Waiting).within(batch);
+    let held = state.select(compartment, Node::is_down).and(state.in_grace(compartment)).and(about_to_start);
+    let admitted = world.nodes_named(&decision.dispatch).without(held);
+    context.require(DAMAGE_IS_LIMITED, admitted.is_empty() || held.and(admitted).len() <= limit, || {
+        let all = world.names_of(held.and(admitted));
+        format!("{all} are down or dispatched, under a max_unavailable of {limit}")
+    });
+}
+
+/// For the moment at which a node has started. It counts the nodes themselves, whatever any batch says.
+pub fn check_damage(world: &Rollout, state: &State, context: &mut Context<Rebaseline>) {
+    let (Some(limit), [_]) = (world.max_unavailable, world.compartments) else { return };
+    let taken_down: NodeSet = (0..MAX_NODES).filter(|&index| state.nodes[index].taken_down).collect();
+    context.require(DAMAGE_IS_LIMITED, taken_down.len() <= limit, || {
+        format!("the rollout has taken down {}, under a max_unavailable of {limit}", world.names_of(taken_down))
+    });
+}
+
+/// Whether the compartment waits for nodes that stay down. Only an operator can end that, so it is no stall.
+pub fn is_held_by_damage(world: &Rollout, state: &State, compartment: Place) -> bool {
+    let scorecard = state.scorecards[compartment as usize];
+    let holds_batch_open = !state.select(compartment, Node::hangs).within(scorecard.batch).is_empty();
+    let down = state.select(compartment, Node::is_down).len();
+    let is_at_limit = world.max_unavailable.is_some_and(|limit| down >= limit);
+    let is_held_back = |node: &Node| node.status == Status::Waiting && !node.cordoned;
+    let waits_at_limit = is_at_limit
+        && state.members(compartment).any(is_held_back)
+        && state.members(compartment).all(|node| is_done(node) || is_held_back(node));
+    holds_batch_open || waits_at_limit && is_scored(&scorecard)
+}
+
 pub fn is_drained(state: &State, compartment: Place) -> bool {
     let scorecard = state.scorecards[compartment as usize];
-    let is_scored = scorecard.succeeded.is_empty() && scorecard.failed.is_empty();
-    let is_done = |node: &Node| node.status == Status::Blocked || node.is_finished() && node.seen != Seen::Unfinished;
-    scorecard.stopped || is_scored && state.members(compartment).all(is_done)
+    scorecard.stopped || is_scored(&scorecard) && state.members(compartment).all(is_done)
+}
+
+fn is_scored(scorecard: &Scorecard) -> bool {
+    scorecard.succeeded.is_empty() && scorecard.failed.is_empty()
+}
+
+fn is_done(node: &Node) -> bool {
+    node.status == Status::Blocked || node.is_finished() && !node.seen.owes_result()
 }

@@ -1,13 +1,15 @@
 //! One call: decide every compartment from one list of nodes, commit, then dispatch.
 
-use super::audit;
 use super::config::Rollout;
+use super::memory::{GENERATION, GRACE_SECONDS};
 use super::state::{Place, State};
 use super::step::{CONTROLLER, Step};
+use super::{audit, observe};
+use crate::clock::{LONG_AGO, NOW};
 use crate::context::Context;
 use crate::effects::EffectsId;
 use rollgate::policy::Ending;
-use rollgate::rebaseline::{Budget, Decision, Effect, Member, Outcome, Rebaseline, Settings, Snapshot, Status};
+use rollgate::v2::rebaseline::{Budget, Decision, Effect, Member, Outcome, Rebaseline, Snapshot, Status};
 
 /// None if the step would leave out a node that is not there.
 pub fn take(world: &Rollout, before: State, step: Step, context: &mut Context<Rebaseline>) -> Option<State> {
@@ -59,24 +61,31 @@ fn call(world: &Rollout, mut state: State, crashes: bool, context: &mut Context<
         }
     }
 
-    audit::observe(&mut state);
+    observe::call(world, &mut state);
     for (&compartment, answer) in world.compartments.iter().zip(&answers) {
         audit::check(world, &mut state, compartment, &answer.decision, context);
+        observe::choices(world, &mut state, &answer.decision);
     }
     Some(state)
 }
 
 fn snapshot(world: &Rollout, state: &State, compartment: Place) -> Snapshot {
     let members = world.names.iter().zip(&state.nodes).filter(|(_, node)| node.place == compartment);
-    let members =
-        members.map(|(name, node)| Member::new(name, if state.paused { Status::Paused } else { node.status }));
+    let members = members.map(|(name, node)| {
+        let mut member = Member::new(name.as_str(), if state.paused { Status::Paused } else { node.status });
+        member.unavailable = node.cordoned.then_some(true);
+        member.age_seconds = (!world.is_timed).then_some(LONG_AGO);
+        member
+    });
     let mut snapshot = Snapshot::new(members.collect(), Budget::Count(world.budget));
-    snapshot.settings = Settings {
-        strategy: world.strategy,
-        failure_threshold: Some(world.failure_threshold),
-        safety_limit: Some(world.safety_limit),
-        ..Settings::default()
-    };
+    snapshot.now = Some(NOW);
+    snapshot.generation = world.has_generations.then_some(GENERATION + u64::from(state.generation_rose));
+    let settings = &mut snapshot.settings;
+    settings.strategy = world.strategy;
+    settings.failure_threshold = Some(world.failure_threshold);
+    settings.safety_limit = Some(world.safety_limit);
+    settings.max_unavailable = world.max_unavailable.map(Budget::Count);
+    settings.departure_grace_seconds = world.has_grace.then_some(GRACE_SECONDS);
     snapshot
 }
 

@@ -1,8 +1,12 @@
-//! Keeps a rollout's memory finite.
+//! Keeps a rollout's memory finite, and lets time pass in it.
 
 use super::config::Rollout;
-use rollgate::rebaseline::Memory;
-use serde_json::{Value, json};
+use crate::clock::{LONG_AGO, ago, edit_stored, entries};
+use rollgate::v2::rebaseline::Memory;
+
+pub const GRACE_SECONDS: u32 = 600;
+/// What every call gives, except the first after the generation rises.
+pub const GENERATION: u64 = 1;
 
 pub fn bound(world: &Rollout, memory: &mut Memory) {
     for compartment in memory.compartments.values_mut() {
@@ -12,20 +16,27 @@ pub fn bound(world: &Rollout, memory: &mut Memory) {
         // No snapshot shows it.
         compartment.last_outcome = None;
     }
-    if memory.missing().next().is_some() {
+    // Only differences between these numbers matter, so they need not grow.
+    if world.has_generations || world.compartments.len() > 1 {
         edit_stored(memory, |stored| {
-            // A missing node's record expires after more calls than any search makes.
-            for absence in stored["missing"].as_object_mut().into_iter().flat_map(|missing| missing.values_mut()) {
-                absence["calls"] = json!(1);
+            if let Some(generation) = stored.get_mut("generation") {
+                *generation = GENERATION.into();
+            }
+            for emptied in entries(stored, "compartments").into_iter().filter_map(|stored| stored.get_mut("emptied")) {
+                *emptied = 0.into();
             }
         });
     }
 }
 
-/// Reaches the private fields by way of the JSON that a store holds, which is a stable format.
-fn edit_stored(memory: &mut Memory, edit: impl FnOnce(&mut Value)) {
-    let mut stored = json!(memory);
-    edit(&mut stored);
-    stored.sort_all_objects();
-    *memory = serde_json::from_value(stored).expect("an edit keeps the memory's format");
+/// Every status becomes old, and every grace runs out. No missing node's record expires.
+pub fn pass_time(memory: &mut Memory) {
+    edit_stored(memory, |stored| {
+        for run in entries(stored, "since") {
+            run[1] = ago(LONG_AGO);
+        }
+        for absence in entries(stored, "missing") {
+            absence["since"] = ago(GRACE_SECONDS);
+        }
+    });
 }

@@ -4,7 +4,7 @@ use super::config::{Events, Rollout};
 use super::state::{MAX_NODES, Node, Place, State};
 use crate::scenario::ScenarioError;
 use crate::text::same_words;
-use rollgate::rebaseline::{Status, Strategy};
+use rollgate::v2::rebaseline::{Status, Strategy};
 use serde::{Deserialize, Serialize};
 
 #[derive(Default, Serialize, Deserialize)]
@@ -17,6 +17,10 @@ pub struct Start {
     safety_limit: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     strategy: Option<Strategy>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    max_unavailable: Option<u32>,
+    departure_grace: Option<bool>,
+    timed: Option<bool>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -40,6 +44,9 @@ pub fn describe(world: &Rollout, state: &State) -> Start {
         failure_threshold: Some(world.failure_threshold),
         safety_limit: Some(world.safety_limit),
         strategy: world.strategy,
+        max_unavailable: world.max_unavailable,
+        departure_grace: Some(world.has_grace),
+        timed: Some(world.is_timed),
     }
 }
 
@@ -66,11 +73,15 @@ pub fn build(start: &Start) -> Result<(Rollout, State), ScenarioError> {
 
 /// The configuration, without its nodes.
 fn configure(start: &Start) -> Result<Rollout, ScenarioError> {
-    let mut world = Rollout::new(0, Events::All);
+    let mut world = Rollout::new(0, Events::All).hangs().generations();
     world.budget = start.budget.unwrap_or(world.budget);
     world.failure_threshold = start.failure_threshold.unwrap_or(world.failure_threshold);
     world.safety_limit = start.safety_limit.unwrap_or(world.safety_limit);
     world.strategy = start.strategy;
+    world.max_unavailable = start.max_unavailable;
+    world.has_grace = start.departure_grace == Some(true);
+    world.is_timed = world.has_grace || start.timed == Some(true);
+    ensure(world.max_unavailable != Some(0), "max_unavailable", "must be at least 1")?;
     ensure(world.budget >= 1, "budget", "must be at least 1")?;
     ensure(world.failure_threshold >= 1, "failure_threshold", "must be at least 1")?;
     ensure((1..=100).contains(&world.safety_limit), "safety_limit", "must be 1 to 100")?;

@@ -1,7 +1,7 @@
 //! The nodes, what the controller has stored, and what the checker has seen.
 
 use crate::memories::MemoryId;
-use rollgate::rebaseline::Status;
+use rollgate::v2::rebaseline::Status;
 use serde::{Deserialize, Serialize};
 use std::hash::{Hash, Hasher};
 
@@ -13,6 +13,8 @@ pub struct State {
     /// Those without a name stay outside, and complete.
     pub nodes: [Node; MAX_NODES],
     pub paused: bool,
+    /// No call has told the policy of it yet.
+    pub generation_rose: bool,
     pub memory: MemoryId,
     /// Of compartments A and B.
     pub scorecards: [Scorecard; 2],
@@ -24,7 +26,14 @@ pub struct Node {
     pub status: Status,
     /// The latest call told it to start, and it has not yet.
     pub dispatched: bool,
+    /// It is out of service, though it is idle or blocked.
+    pub cordoned: bool,
+    /// The rollout started it, and it has not completed since. Kept only under `max_unavailable`.
+    pub taken_down: bool,
     pub seen: Seen,
+    pub grace: Grace,
+    /// Its failure is accounted for, and it has been paused or idle in every call since a pause.
+    pub resumed: bool,
     /// It went missing while it was unfinished in a batch, and no call has seen its status since.
     pub awaited: bool,
 }
@@ -48,6 +57,18 @@ pub enum Seen {
     /// Running again after a failure, and watched by every call since in this one compartment.
     RetryingInA,
     RetryingInB,
+    /// Idle after a failure and a pause, and admitted as new work.
+    Readmitted,
+}
+
+/// How a node stands toward the departure grace.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Grace {
+    None,
+    /// The last call saw it at work, so it gets one if it goes missing.
+    Entitled,
+    /// It is missing, and still holds its place.
+    Running,
 }
 
 /// The checker's own account of one compartment. Its results come from what the nodes did, never from a
@@ -72,6 +93,7 @@ impl State {
     pub const EMPTY: Self = Self {
         nodes: [Node::new(Place::Outside, Status::Complete); MAX_NODES],
         paused: false,
+        generation_rose: false,
         memory: MemoryId::NEW,
         scorecards: [Scorecard::EMPTY; 2],
     };
@@ -89,6 +111,19 @@ impl State {
         self.members(compartment).filter(|node| node.status == status).count()
     }
 
+    /// The nodes of a compartment that meet a condition.
+    pub fn select(&self, compartment: Place, is_wanted: impl Fn(&Node) -> bool) -> NodeSet {
+        (0..MAX_NODES)
+            .filter(|&index| self.nodes[index].place == compartment && is_wanted(&self.nodes[index]))
+            .collect()
+    }
+
+    /// The missing nodes that still hold a place in a compartment's batch.
+    pub fn in_grace(&self, compartment: Place) -> NodeSet {
+        let missing = self.select(Place::Outside, |node| node.grace == Grace::Running);
+        missing.within(self.scorecards[compartment as usize].batch)
+    }
+
     pub fn has_no_member(&self) -> bool {
         self.nodes.iter().all(|node| node.place == Place::Outside)
     }
@@ -96,7 +131,27 @@ impl State {
 
 impl Node {
     pub const fn new(place: Place, status: Status) -> Self {
-        Self { place, status, dispatched: false, seen: Seen::Never, awaited: false }
+        Self {
+            place,
+            status,
+            dispatched: false,
+            cordoned: false,
+            taken_down: false,
+            seen: Seen::Never,
+            grace: Grace::None,
+            resumed: false,
+            awaited: false,
+        }
+    }
+
+    /// Whether it is out of service.
+    pub fn is_down(&self) -> bool {
+        self.cordoned || matches!(self.status, Status::InProgress | Status::Erroring)
+    }
+
+    /// Whether it has not returned from a reboot.
+    pub fn hangs(&self) -> bool {
+        self.cordoned && self.status == Status::Blocked
     }
 
     pub fn is_finished(&self) -> bool {
@@ -104,16 +159,28 @@ impl Node {
     }
 }
 
+impl Seen {
+    pub fn retrying_in(compartment: Place) -> Self {
+        if compartment == Place::A { Self::RetryingInA } else { Self::RetryingInB }
+    }
+
+    /// Whether the node's next result counts.
+    pub fn owes_result(self) -> bool {
+        matches!(self, Self::Unfinished | Self::Readmitted)
+    }
+}
+
 impl Hash for Node {
     /// As one word. The search hashes every state that it reaches, and a derived hash takes a word for each field.
     fn hash<H: Hasher>(&self, hasher: &mut H) {
-        let flags = u8::from(self.dispatched) | u8::from(self.awaited) << 1;
+        let flags = [self.dispatched, self.cordoned, self.taken_down, self.resumed, self.awaited];
+        let flags = flags.into_iter().fold(self.grace as u8, |bits, flag| bits << 1 | u8::from(flag));
         hasher.write_u32(u32::from_le_bytes([self.place as u8, self.status as u8, self.seen as u8, flags]));
     }
 }
 
 impl Scorecard {
-    const EMPTY: Self = Self {
+    pub const EMPTY: Self = Self {
         succeeded: NodeSet::EMPTY,
         failed: NodeSet::EMPTY,
         batch: NodeSet::EMPTY,
@@ -139,6 +206,10 @@ impl NodeSet {
 
     pub fn within(self, other: Self) -> Self {
         Self(self.0 & other.0)
+    }
+
+    pub fn and(self, other: Self) -> Self {
+        Self(self.0 | other.0)
     }
 
     pub fn without(self, other: Self) -> Self {

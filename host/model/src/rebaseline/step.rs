@@ -2,7 +2,7 @@
 
 use super::config::{Events, Rollout};
 use super::state::{Node, Place};
-use rollgate::rebaseline::Status::{Blocked, Complete, Erroring, InProgress, Waiting};
+use rollgate::v2::rebaseline::Status::{Blocked, Complete, Erroring, InProgress, Waiting};
 
 pub const OPERATOR: &str = "operator";
 pub const NODES: &str = "nodes";
@@ -19,6 +19,8 @@ pub enum Step {
     Crash,
     Pause,
     Resume,
+    NewGeneration,
+    TimePasses,
     /// A change to the node of this index.
     Node(u8, Change),
 }
@@ -32,20 +34,30 @@ pub enum Change {
     Retry,
     Block,
     Unblock,
+    /// It does not return from a reboot, and is reported as blocked and unavailable.
+    Hang,
+    Return,
     Move(Place),
 }
 
 impl Change {
     /// None if it cannot happen to the node now.
-    pub fn applied_to(self, node: Node) -> Option<Node> {
+    pub fn applied_to(self, node: Node, world: &Rollout) -> Option<Node> {
+        let is_limited = world.max_unavailable.is_some();
         Some(match (self, node.status) {
             (Self::Move(place), _) if place != node.place => Node { place, ..node },
-            (Self::Start, Waiting) if node.dispatched => Node { status: InProgress, dispatched: false, ..node },
-            (Self::Complete, InProgress) => Node { status: Complete, ..node },
+            (Self::Start, Waiting) if node.dispatched => {
+                let taken_down = node.taken_down || is_limited && !node.cordoned;
+                Node { status: InProgress, dispatched: false, cordoned: false, taken_down, ..node }
+            }
+            (Self::Complete, InProgress) => Node { status: Complete, taken_down: false, ..node },
             (Self::Fail, InProgress) => Node { status: Erroring, ..node },
             (Self::Retry, Erroring) => Node { status: InProgress, ..node },
-            (Self::Block, Waiting) => Node { status: Blocked, ..node },
-            (Self::Idle, InProgress) | (Self::Unblock, Blocked) => Node { status: Waiting, ..node },
+            (Self::Idle, InProgress) => Node { status: Waiting, cordoned: is_limited, ..node },
+            (Self::Block, Waiting) if !node.cordoned => Node { status: Blocked, ..node },
+            (Self::Unblock, Blocked) if !node.cordoned => Node { status: Waiting, ..node },
+            (Self::Hang, InProgress) => Node { status: Blocked, cordoned: true, ..node },
+            (Self::Return, Blocked) if node.cordoned => Node { status: InProgress, cordoned: false, ..node },
             _ => return None,
         })
     }
@@ -59,6 +71,8 @@ impl Change {
             Self::Retry => "retries",
             Self::Block => "is blocked",
             Self::Unblock => "is unblocked",
+            Self::Hang => "stays down",
+            Self::Return => "comes back",
             Self::Move(Place::A) => "joins A",
             Self::Move(Place::B) => "joins B",
             Self::Move(Place::Outside) => "leaves",
@@ -68,8 +82,11 @@ impl Change {
 
 pub fn all(world: &Rollout) -> Vec<Step> {
     let mut steps = vec![Step::Call];
-    let mut changes = vec![Change::Start, Change::Complete, Change::Fail, Change::Move(Place::Outside)];
-    changes.extend(world.compartments.iter().map(|&place| Change::Move(place)));
+    let mut changes = vec![Change::Start, Change::Complete, Change::Fail];
+    if world.events >= Events::Churn {
+        changes.push(Change::Move(Place::Outside));
+        changes.extend(world.compartments.iter().map(|&place| Change::Move(place)));
+    }
     if world.events >= Events::Retries {
         changes.push(Change::Retry);
     }
@@ -77,12 +94,22 @@ pub fn all(world: &Rollout) -> Vec<Step> {
         changes.extend([Change::Idle, Change::Block, Change::Unblock]);
         steps.extend([Step::Crash, Step::Pause, Step::Resume]);
     }
+    if world.max_unavailable.is_some() && world.events == Events::Work {
+        changes.push(Change::Idle);
+    }
+    if world.has_hangs {
+        changes.extend([Change::Hang, Change::Return]);
+    }
     let indexes = 0..world.names.len() as u8;
     for change in changes {
         steps.extend(indexes.clone().map(|index| Step::Node(index, change)));
     }
-    steps.extend(indexes.map(Step::CallOmitting));
-    steps.push(Step::CallListingNobody);
+    steps.extend(world.has_generations.then_some(Step::NewGeneration));
+    steps.extend(world.is_timed.then_some(Step::TimePasses));
+    if world.events >= Events::Churn {
+        steps.extend(indexes.map(Step::CallOmitting));
+        steps.push(Step::CallListingNobody);
+    }
     steps
 }
 
@@ -95,6 +122,8 @@ pub fn word(world: &Rollout, step: Step) -> String {
         Step::Crash => "crash".into(),
         Step::Pause => "pause".into(),
         Step::Resume => "resume".into(),
+        Step::NewGeneration => "new generation".into(),
+        Step::TimePasses => "time passes".into(),
         Step::Node(index, change) => format!("{} {}", name(index), change.word()),
     }
 }

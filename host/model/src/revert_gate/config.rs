@@ -2,7 +2,7 @@
 
 use crate::options::Preset;
 use crate::scenario::ScenarioError;
-use rollgate::revert_gate::{Mode, Scope};
+use rollgate::v2::revert_gate::{Mode, Scope};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy)]
@@ -16,6 +16,8 @@ pub struct SchemaChange {
     pub(super) defers_cutover: bool,
     /// The engine can become `idle`.
     pub(super) may_lose_work: bool,
+    /// Has what only some plugins wait for: every hour of the week, and an owner that turns a cancel down.
+    pub(super) is_widened: bool,
     /// The most that the operator makes.
     pub(super) requests: u8,
     /// The most that befall the drive.
@@ -41,6 +43,7 @@ impl SchemaChange {
                 has_window: true,
                 defers_cutover: false,
                 may_lose_work: false,
+                is_widened: false,
                 requests,
                 faults,
             })
@@ -107,6 +110,7 @@ pub struct Start {
     can_pause: Option<bool>,
     has_window: Option<bool>,
     defers_cutover: Option<bool>,
+    widened: Option<bool>,
 }
 
 impl Start {
@@ -118,6 +122,7 @@ impl Start {
             can_pause: Some(world.can_pause),
             has_window: Some(world.has_window),
             defers_cutover: Some(world.defers_cutover),
+            widened: Some(world.is_widened),
         }
     }
 
@@ -133,6 +138,7 @@ impl Start {
             has_window: self.has_window.unwrap_or(true),
             defers_cutover: self.defers_cutover.unwrap_or(false),
             may_lose_work: true,
+            is_widened: self.widened.unwrap_or(false),
             requests: u8::MAX,
             faults: u8::MAX,
         })

@@ -2,15 +2,16 @@
 
 use super::config::SchemaChange;
 use super::properties;
-use super::requests::LONG_AGO;
 use super::state::{Stage, State};
-use super::step::{DRIVE, ENGINE, Step};
+use super::step::{DRIVE, ENGINE, HOURS_OF_A_WEEK, Step};
+use crate::clock::{HOUR, LONG_AGO, NOW};
 use crate::context::Context;
 use crate::effects::EffectsId;
+use rollgate::Timestamp;
 use rollgate::policy::Ending;
-use rollgate::revert_gate::{
-    Action, Answer, Decision, Drive, Effect, Mode, Next, Phase, ReplyTo, RevertGate, Scope, Settings, Snapshot,
-    State as Stored, Window,
+use rollgate::v2::revert_gate::{
+    Action, Answer, Decision, Drive, Effect, Mode, Next, Phase, ReplyTo, RevertGate, Scope, Snapshot, State as Stored,
+    Window,
 };
 
 /// The drive's next step, as it is or as `step` makes it. None if that does not befall it.
@@ -27,7 +28,11 @@ pub fn take(world: &SchemaChange, state: &mut State, step: Step, context: &mut C
             Stage::Away
         }
         (Stage::FirstPoll | Stage::Poll, _) => poll(world, state, step, context)?,
-        (Stage::Decide(polled), Step::Proceed) => decide(world, state, polled, context),
+        (Stage::Decide(polled), Step::Proceed) => decide(world, state, polled, 0, context),
+        (Stage::Decide(polled), Step::DecidesLate(hours)) if may_be_late(state, polled, hours) => {
+            context.say(DRIVE, || format!("{step}, the requests are still pending"));
+            decide(world, state, polled, hours, context)
+        }
         (Stage::Decide(_), _) => return None,
         (Stage::Perform { effects, parks }, _) => {
             let effect = context.next_effect(effects)?;
@@ -66,8 +71,14 @@ fn poll(world: &SchemaChange, state: &mut State, step: Step, context: &mut Conte
     Some(Stage::Decide(Some(phase)))
 }
 
-fn decide(world: &SchemaChange, state: &mut State, polled: Option<Phase>, context: &mut Context<RevertGate>) -> Stage {
-    let snapshot = snapshot(world, state, polled);
+fn decide(
+    world: &SchemaChange,
+    state: &mut State,
+    polled: Option<Phase>,
+    hours_late: u8,
+    context: &mut Context<RevertGate>,
+) -> Stage {
+    let snapshot = snapshot(world, state, polled, hours_late);
     let Some(answer) = context.apply(&mut state.memory, snapshot, |decision| describe(polled, decision)) else {
         return Stage::Poll;
     };
@@ -80,19 +91,26 @@ fn decide(world: &SchemaChange, state: &mut State, polled: Option<Phase>, contex
     performing(answer.effects, parks)
 }
 
-fn snapshot(world: &SchemaChange, state: &State, polled: Option<Phase>) -> Snapshot {
+fn snapshot(world: &SchemaChange, state: &State, polled: Option<Phase>, hours_late: u8) -> Snapshot {
     let polled_revert_phase = polled.and_then(Phase::as_state).is_some_and(Stored::is_revert_phase);
     let window =
         Window { age_seconds: if state.window_expired { LONG_AGO } else { 0 }, reply: state.requests.window_reply() };
-    Snapshot {
-        state: state.stored,
-        tasks: state.tasks().collect(),
-        drive: Drive { mode: world.mode, claim: state.claim, scope: world.scope },
-        engine: polled,
-        window: (polled_revert_phase || state.storage_shows_revert_phase()).then_some(window),
-        requests: state.requests.list().collect(),
-        settings: Settings::default(),
+    let mut snapshot = Snapshot::new(state.stored, Drive { mode: world.mode, claim: state.claim, scope: world.scope });
+    snapshot.tasks = state.tasks().collect();
+    snapshot.engine = polled;
+    snapshot.window = (polled_revert_phase || state.storage_shows_revert_phase()).then_some(window);
+    snapshot.requests = state.requests.list().collect();
+    snapshot.now = Some(Timestamp::from_seconds(NOW.seconds() + u64::from(hours_late) * u64::from(HOUR)));
+    for request in &mut snapshot.requests {
+        request.age_seconds = Some(if hours_late == 0 { 0 } else { LONG_AGO });
     }
+    snapshot
+}
+
+/// The hour is worth varying only where a cutover waits for it.
+fn may_be_late(state: &State, polled: Option<Phase>, hours: u8) -> bool {
+    let awaits_cutover = polled == Some(Phase::WaitingForCutover) && state.requests.has(Action::Cutover);
+    awaits_cutover || hours == HOURS_OF_A_WEEK && !state.requests.is_empty()
 }
 
 fn performing(effects: EffectsId, parks: bool) -> Stage {

@@ -1,8 +1,8 @@
 //! The schema engine: how it moves by itself, and how it takes commands.
 
 use super::config::SchemaChange;
-use rollgate::revert_gate::Action;
-use rollgate::revert_gate::Phase::{self, *};
+use rollgate::v2::revert_gate::Action;
+use rollgate::v2::revert_gate::Phase::{self, *};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Engine {

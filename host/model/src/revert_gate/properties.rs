@@ -5,7 +5,7 @@ use super::engine::{has_cut_over, is_under_way};
 use super::state::{Stage, State};
 use crate::context::Context;
 use crate::property::PropertyDef;
-use rollgate::revert_gate::{
+use rollgate::v2::revert_gate::{
     Action, Answer, Claim, Decision, Mode, Phase, ReplyTo, RevertGate, State as Stored, TaskChange,
 };
 

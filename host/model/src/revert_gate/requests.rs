@@ -1,10 +1,8 @@
 //! The operator's pending requests, and the replies that the drive has heard.
 
-use rollgate::revert_gate::{Action, Answer, Reply, ReplyTo, Request, State as Stored};
+use crate::clock::LONG_AGO;
+use rollgate::v2::revert_gate::{Action, Answer, Reply, ReplyTo, Request, State as Stored};
 use std::hash::{Hash, Hasher};
-
-/// The age of an old reply or an expired window: 30 days, so that a patient policy also sees it as past.
-pub const LONG_AGO: u32 = 30 * 24 * 60 * 60;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Requests {
@@ -28,7 +26,7 @@ struct Heard {
 
 impl Heard {
     fn reply(self) -> Reply {
-        Reply { answer: self.answer, age_seconds: if self.is_old { LONG_AGO } else { 0 } }
+        Reply::new(self.answer, if self.is_old { LONG_AGO } else { 0 })
     }
 }
 
@@ -40,8 +38,15 @@ impl Requests {
     }
 
     pub fn list(&self) -> impl Iterator<Item = Request> {
-        let request = |pending: &Pending| Request { action: pending.action, reply: pending.heard.map(Heard::reply) };
-        self.pending.iter().flatten().map(request)
+        self.pending.iter().flatten().map(|pending| {
+            let mut request = Request::new(pending.action);
+            request.reply = pending.heard.map(Heard::reply);
+            request
+        })
+    }
+
+    pub fn has(&self, action: Action) -> bool {
+        self.position(action).is_some()
     }
 
     pub fn window_reply(&self) -> Option<Reply> {
@@ -50,7 +55,7 @@ impl Requests {
 
     /// With one more request. None if it is pending already.
     pub fn with(mut self, action: Action) -> Option<Self> {
-        if self.position(action).is_some() {
+        if self.has(action) {
             return None;
         }
         let gap = self.pending.iter_mut().find(|slot| slot.is_none())?;

@@ -5,7 +5,7 @@ use super::engine::Engine;
 use super::requests::Requests;
 use crate::effects::EffectsId;
 use crate::memories::MemoryId;
-use rollgate::revert_gate::{Claim, Mode, Phase, State as Stored};
+use rollgate::v2::revert_gate::{Claim, Mode, Phase, State as Stored};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct State {

@@ -1,17 +1,23 @@
 //! What can happen to an apply, and what a scenario calls it.
 
-use rollgate::revert_gate::{Action, State as Stored};
+use super::config::SchemaChange;
+use rollgate::v2::revert_gate::{Action, State as Stored};
 use std::fmt;
 
 pub const OPERATOR: &str = "operator";
 pub const DRIVE: &str = "drive";
 pub const ENGINE: &str = "engine";
 
+pub const HOURS_OF_A_WEEK: u8 = 7 * 24;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Step {
     Proceed,
+    /// The drive decides this many hours later, when every request is old.
+    DecidesLate(u8),
     Request(Action),
     OwnerResolves,
+    OwnerRefusesCancel,
     EngineAdvances,
     EngineHalts,
     EngineFails,
@@ -34,13 +40,18 @@ pub enum Step {
 }
 
 impl Step {
-    pub fn all() -> Vec<Self> {
+    pub fn all(world: &SchemaChange) -> Vec<Self> {
         use {Action::*, Step::*};
         let mut steps = vec![EngineHalts, EngineAdvances, EngineFails];
         steps.extend([Stored::Completed, Stored::Failed, Stored::FailedRetryable].map(FirstTaskEnds));
         steps.extend([Stop, Cancel, Start, Cutover, Revert, SkipRevert].map(Request));
         steps.extend([Proceed, OwnerResolves, RepliesAge, WindowExpires, EngineRefuses, PollMarksTask]);
         steps.extend([EngineLosesWork, LossIsRecorded, PollFails, WriteFails, CommandLost, ReplyLost, Crash]);
+        steps.push(DecidesLate(HOURS_OF_A_WEEK));
+        if world.is_widened {
+            steps.push(OwnerRefusesCancel);
+            steps.extend((1..HOURS_OF_A_WEEK).filter(|_| world.defers_cutover).map(DecidesLate));
+        }
         steps
     }
 
@@ -51,7 +62,8 @@ impl Step {
 
     /// Whether it is the drive's next step, or takes the place of that.
     pub fn is_of_drive(self) -> bool {
-        self.is_fault() || matches!(self, Self::Proceed | Self::EngineRefuses | Self::PollMarksTask)
+        self.is_fault()
+            || matches!(self, Self::Proceed | Self::DecidesLate(_) | Self::EngineRefuses | Self::PollMarksTask)
     }
 }
 
@@ -59,7 +71,10 @@ impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(match self {
             Self::Request(action) => return write!(f, "request {action}"),
+            Self::DecidesLate(HOURS_OF_A_WEEK) => "a week later",
+            Self::DecidesLate(hours) => return write!(f, "{hours} hours later"),
             Self::Proceed => "step",
+            Self::OwnerRefusesCancel => "owner refuses the cancel",
             Self::OwnerResolves => "owner resolves",
             Self::EngineAdvances => "engine advances",
             Self::EngineHalts => "engine halts",

@@ -5,7 +5,7 @@ use super::engine::Engine;
 use super::state::State;
 use super::step::{DRIVE, ENGINE, OPERATOR, Step};
 use crate::context::Context;
-use rollgate::revert_gate::{Action, Phase, RevertGate, Scope, State as Stored};
+use rollgate::v2::revert_gate::{Action, Phase, ReplyTo, RevertGate, Scope, State as Stored};
 
 /// None if the step is not possible now.
 pub fn take(world: &SchemaChange, state: &mut State, step: Step, context: &mut Context<RevertGate>) -> Option<()> {
@@ -23,6 +23,10 @@ pub fn take(world: &SchemaChange, state: &mut State, step: Step, context: &mut C
         Step::OwnerResolves if world.scope == Scope::OperationOnly => {
             state.requests = state.requests.resolved_by_owner(state.stored)?;
             context.say(OPERATOR, || "the apply's owner resolves the shared requests".into());
+        }
+        Step::OwnerRefusesCancel if world.scope == Scope::OperationOnly && has_unsent_cancel(state) => {
+            state.requests.resolve(Action::Cancel);
+            context.say(OPERATOR, || "the apply's owner refuses the cancel".into());
         }
         Step::RepliesAge => {
             state.requests = state.requests.aged()?;
@@ -60,6 +64,11 @@ pub fn take(world: &SchemaChange, state: &mut State, step: Step, context: &mut C
 fn move_engine(state: &mut State, engine: Engine, context: &mut Context<RevertGate>) {
     state.engine = engine;
     context.say(ENGINE, || format!("moves to {}", engine.phase));
+}
+
+fn has_unsent_cancel(state: &State) -> bool {
+    let is_unanswered = state.requests.answer(Action::Cancel, ReplyTo::Request).is_none();
+    state.is_between_rounds() && state.requests.has(Action::Cancel) && is_unanswered
 }
 
 fn is_running_first_task(state: &State) -> bool {

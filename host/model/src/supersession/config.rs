@@ -2,7 +2,7 @@
 
 use super::state::Release;
 use crate::options::Preset;
-use rollgate::supersession::Reply;
+use rollgate::v2::supersession::Reply;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
@@ -14,6 +14,8 @@ const FIRST_CAP: u32 = 2 * MAX_BLOCKED_TICKS;
 pub struct Pool {
     pub(super) spec_a: Flaw,
     pub(super) refusal: Refusal,
+    /// One candidate of spec B may become unfit, hang or be slow, and the pool has a deadline.
+    pub(super) has_setbacks: bool,
     /// The most that there may be.
     pub(super) faults: u8,
     /// `blocked_ticks` rises no further from here.
@@ -46,7 +48,11 @@ pub enum Refusal {
 
 impl Pool {
     fn new(spec_a: Flaw, refusal: Refusal, faults: u8) -> Self {
-        Self { spec_a, refusal, faults, cap: FIRST_CAP }
+        Self { spec_a, refusal, has_setbacks: false, faults, cap: FIRST_CAP }
+    }
+
+    pub fn with_setbacks(faults: u8) -> Self {
+        Self { has_setbacks: true, ..Self::new(Flaw::Sound, Refusal::Validation, faults) }
     }
 
     pub fn every_flaw(faults: u8) -> impl Iterator<Item = Self> {
@@ -69,9 +75,11 @@ impl Pool {
 
 pub fn of_preset(preset: Preset) -> Vec<Pool> {
     match preset {
-        Preset::Gate => Pool::every_flaw(2).chain(Pool::other_refusals(1)).collect(),
-        Preset::Standard => Pool::every_flaw(2).chain(Pool::other_refusals(2)).collect(),
-        Preset::Deep => Pool::every_flaw(5).chain(Pool::other_refusals(3)).collect(),
+        Preset::Gate => Pool::every_flaw(2).chain(Pool::other_refusals(1)).chain([Pool::with_setbacks(1)]).collect(),
+        Preset::Standard => {
+            Pool::every_flaw(2).chain(Pool::other_refusals(2)).chain([Pool::with_setbacks(2)]).collect()
+        }
+        Preset::Deep => Pool::every_flaw(5).chain(Pool::other_refusals(3)).chain([Pool::with_setbacks(3)]).collect(),
     }
 }
 
@@ -106,14 +114,16 @@ impl fmt::Display for Flaw {
 pub struct Start {
     spec_a: Option<Flaw>,
     refusal: Option<Refusal>,
+    setbacks: Option<bool>,
 }
 
 impl Start {
     pub fn of(world: &Pool) -> Self {
-        Self { spec_a: Some(world.spec_a), refusal: Some(world.refusal) }
+        Self { spec_a: Some(world.spec_a), refusal: Some(world.refusal), setbacks: Some(world.has_setbacks) }
     }
 
     pub fn configure(&self) -> Pool {
-        Pool::new(self.spec_a.unwrap_or_default(), self.refusal.unwrap_or_default(), u8::MAX)
+        let pool = Pool::new(self.spec_a.unwrap_or_default(), self.refusal.unwrap_or_default(), u8::MAX);
+        Pool { has_setbacks: self.setbacks == Some(true), ..pool }
     }
 }

@@ -6,7 +6,7 @@ use super::step::{CLUSTER, CONTROLLER, Step};
 use super::{properties, remote};
 use crate::context::Context;
 use rollgate::policy::Ending;
-use rollgate::supersession::{Effect, Phase, Spec, Supersession, Target};
+use rollgate::v2::supersession::{Effect, Phase, Spec, Supersession, Target};
 
 /// None if `step` is a fault that does not befall this effect.
 pub fn perform(
@@ -89,7 +89,7 @@ fn perform_locally(
         Effect::Adopt(_) => {
             context.say(CONTROLLER, || format!("adopts the member; {id} is preparing"));
             instance.registered = true;
-            instance.phase = Phase::Preparing;
+            instance.enter(Phase::Preparing);
             instance.attempts = Attempts::default();
         }
         Effect::Validate(_) if instance.objects != Objects::Ready => {
@@ -98,7 +98,7 @@ fn perform_locally(
         }
         Effect::WritePhase { to, .. } => {
             context.say(CONTROLLER, || format!("records {id} as {to}"));
-            instance.phase = to;
+            instance.enter(to);
         }
         _ => {}
     }

@@ -5,7 +5,7 @@ use super::state::{Call, IDS, Instance, Objects, State};
 use super::step::{CLUSTER, CONTROLLER, GATEWAY, Step};
 use crate::context::Context;
 use rollgate::policy::Ending;
-use rollgate::supersession::{Member, Supersession};
+use rollgate::v2::supersession::{Member, Supersession};
 
 /// The controller makes a call for the instance of this index. None if `step` is a fault that does not befall it.
 pub fn make(

@@ -2,7 +2,7 @@
 
 use crate::effects::EffectsId;
 use crate::memories::MemoryId;
-use rollgate::supersession::{Member, Phase, Spec};
+use rollgate::v2::supersession::{Member, Phase, Spec};
 use std::fmt;
 
 /// One for each spec is all that a guarded policy can get. An unguarded one is given a spare.
@@ -26,6 +26,10 @@ pub struct State {
     pub stage: Stage,
     /// Holds for the next decision only.
     pub frozen: bool,
+    /// The last decision was taken in a freeze. Kept only under a deadline.
+    pub was_frozen: bool,
+    /// A candidate has become unfit, hung or been slow.
+    pub had_setback: bool,
     /// Whether a registration of this term got no answer.
     pub has_unanswered_registration: bool,
     /// How many there have been.
@@ -59,8 +63,22 @@ pub struct Instance {
     /// What the cluster holds.
     pub objects: Objects,
     pub deleted: bool,
+    /// The controller says so.
+    pub unfit: bool,
+    /// Its pods never become ready.
+    pub hangs: bool,
+    pub waited: Waited,
     /// By [`Call`].
     pub in_flight: [bool; Call::ALL.len()],
+}
+
+/// How long an instance has been in its phase.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Waited {
+    WithinDeadline,
+    /// Beyond the deadline, but only by time that passed in a freeze.
+    WhileFrozen,
+    PastDeadline,
 }
 
 /// The recorded attempts to register. Identical ones are merged once their calls have ended.
@@ -105,6 +123,8 @@ impl State {
         memory: MemoryId::NEW,
         stage: Stage::Announce,
         frozen: false,
+        was_frozen: false,
+        had_setback: false,
         has_unanswered_registration: false,
         faults: 0,
     };
@@ -165,8 +185,16 @@ impl Instance {
             member: Member::NotFound,
             objects: Objects::None,
             deleted: false,
+            unfit: false,
+            hangs: false,
+            waited: Waited::WithinDeadline,
             in_flight: Default::default(),
         }
+    }
+
+    pub fn enter(&mut self, phase: Phase) {
+        self.phase = phase;
+        self.waited = Waited::WithinDeadline;
     }
 }
 

@@ -14,6 +14,9 @@ pub enum Step {
     Publish,
     PodsReady,
     ObjectsVanish,
+    BecomesUnfit,
+    Hangs,
+    TimePasses,
     /// A call that was left in flight, for the instance of this index.
     Lands(Call, u8),
     TimesOut(Call),
@@ -32,7 +35,7 @@ pub enum Step {
 impl Step {
     pub fn all() -> Vec<Self> {
         use Step::*;
-        let mut steps = vec![Proceed, PodsReady, ObjectsVanish, Publish];
+        let mut steps = vec![Proceed, PodsReady, ObjectsVanish, Publish, BecomesUnfit, Hangs, TimePasses];
         steps.extend(Call::ALL.map(TimesOut));
         steps.extend([RegistrationRefused, CreateUnrecorded, DesiredReadFails, MemberReadFails, ResourceReadFails]);
         steps.extend([Freeze, FenceCallLost, FenceReplyLost, Crash, CrashDuringCall]);
@@ -40,8 +43,10 @@ impl Step {
         steps
     }
 
+    /// Whether it counts toward a configuration's faults.
     pub fn is_fault(self) -> bool {
-        !matches!(self, Self::Proceed | Self::Publish | Self::PodsReady | Self::ObjectsVanish | Self::Lands(..))
+        use Step::*;
+        !matches!(self, Proceed | Publish | PodsReady | ObjectsVanish | BecomesUnfit | Hangs | TimePasses | Lands(..))
     }
 }
 
@@ -54,6 +59,9 @@ impl fmt::Display for Step {
             Self::Publish => "publish B",
             Self::PodsReady => "pods become ready",
             Self::ObjectsVanish => "objects vanish",
+            Self::BecomesUnfit => "candidate becomes unfit",
+            Self::Hangs => "candidate hangs",
+            Self::TimePasses => "time passes",
             Self::RegistrationRefused => "register is refused",
             Self::CreateUnrecorded => "create goes unrecorded",
             Self::DesiredReadFails => "desired read fails",

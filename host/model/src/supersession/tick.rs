@@ -1,12 +1,14 @@
 //! The controller's tick: announce the term, read the store, read the rest, decide, then perform the effects.
 
 use super::config::{CAPACITY, MAX_BLOCKED_TICKS, Pool};
-use super::effects;
 use super::state::{Attempts, IDS, MAX_INSTANCES, Objects, Release, Stage, State};
 use super::step::{CLUSTER, CONTROLLER, GATEWAY, OPERATOR, Step};
+use super::time::{self, DEADLINE_SECONDS};
+use super::{effects, properties};
+use crate::clock::NOW;
 use crate::context::Context;
 use crate::effects::EffectsId;
-use rollgate::supersession::{Attempt, Decision, Instance, Member, Resources, Settings, Snapshot, Supersession};
+use rollgate::v2::supersession::{Attempt, Decision, Instance, Member, Resources, Snapshot, Supersession};
 
 /// The controller's next step, as it is or as a fault makes it. None if that fault does not befall it.
 pub fn take(world: &Pool, state: &mut State, step: Step, context: &mut Context<Supersession>) -> Option<()> {
@@ -33,8 +35,12 @@ pub fn take(world: &Pool, state: &mut State, step: Step, context: &mut Context<S
                     instance.resources = Resources::Unknown;
                 }
             }
-            state.frozen = false;
             let answer = context.apply(&mut state.memory, snapshot, describe);
+            if let Some(answer) = &answer {
+                state.was_frozen = state.frozen && world.has_setbacks;
+                properties::check_verdicts(state, &answer.decision, context);
+            }
+            state.frozen = false;
             performing(answer.map_or(EffectsId::NONE, |answer| answer.effects))
         }
         (Stage::Perform(remaining), _) => {
@@ -79,30 +85,28 @@ fn performing(effects: EffectsId) -> Stage {
 }
 
 fn snapshot(world: &Pool, state: &State, desired: Option<Release>, members: [Member; MAX_INSTANCES]) -> Snapshot {
-    let instances = state.instances().enumerate().map(|(index, instance)| Instance {
-        id: IDS[index].into(),
-        phase: instance.phase,
-        spec: instance.release.spec(),
-        registered: instance.registered,
-        member: members[index],
-        resources: match instance.objects {
+    let instances = state.instances().enumerate().map(|(index, instance)| {
+        let mut observed = Instance::new(IDS[index], instance.phase, instance.release.spec());
+        observed.registered = instance.registered;
+        observed.member = members[index];
+        observed.resources = match instance.objects {
             Objects::None => Resources::Absent,
             Objects::Ready => Resources::Ready,
             Objects::Partial | Objects::Starting | Objects::Terminating => Resources::Unready,
-        },
-        attempts: attempts(world, instance.attempts, state.term),
-        // `apply` fills it in.
-        blocked_ticks: 0,
+        };
+        observed.attempts = attempts(world, instance.attempts, state.term);
+        observed.unfit = instance.unfit.then(|| "node_drift".into());
+        observed.age_seconds = Some(time::age_seconds(instance.waited));
+        observed
     });
-    Snapshot {
-        settings: Settings { max_blocked_ticks: Some(MAX_BLOCKED_TICKS), ..Settings::default() },
-        desired: desired.map(Release::spec).unwrap_or_default(),
-        frozen: state.frozen,
-        capacity: CAPACITY,
-        term: state.term.into(),
-        fence: state.known_fence.into(),
-        instances: instances.collect(),
-    }
+    let desired = desired.map(Release::spec).unwrap_or_default();
+    let mut snapshot = Snapshot::new(desired, CAPACITY, state.term.into(), instances.collect());
+    snapshot.now = Some(NOW);
+    snapshot.frozen = state.frozen;
+    snapshot.fence = state.known_fence.into();
+    snapshot.settings.max_blocked_ticks = Some(MAX_BLOCKED_TICKS);
+    snapshot.settings.progress_deadline_seconds = world.has_setbacks.then_some(DEADLINE_SECONDS);
+    snapshot
 }
 
 fn attempts(world: &Pool, recorded: Attempts, latest_term: u8) -> Vec<Attempt> {

@@ -29,7 +29,7 @@ where
 
 mod supersession {
     use super::assert_free;
-    use rollgate::supersession::{Action, Phase, Supersession};
+    use rollgate::v2::supersession::{Action, Phase, Supersession};
 
     #[test]
     fn a_superseded_candidate_may_go_on_to_serve() {
@@ -67,7 +67,7 @@ mod supersession {
 
 mod rebaseline {
     use super::assert_free;
-    use rollgate::rebaseline::{Entry, Mark, Outcome, Rebaseline, Status};
+    use rollgate::v2::rebaseline::{Entry, Mark, Outcome, Rebaseline, Status};
 
     #[test]
     fn other_nodes_may_be_picked() {
@@ -93,10 +93,10 @@ mod rebaseline {
     #[test]
     fn a_batch_may_be_topped_up() {
         assert_free::<Rebaseline>(|snapshot, decision, _| {
-            let is_new = |name: &String| decision.state.batch.iter().all(|entry| entry.name != *name);
+            let is_new = |name: &str| decision.state.batch.iter().all(|entry| entry.name != name);
             if let Some(member) = snapshot.members.iter().find(|it| it.status == Status::Waiting && is_new(&it.name)) {
-                decision.state.batch.push(Entry { name: member.name.clone(), mark: Mark::Pending });
-                decision.dispatch.push(member.name.clone());
+                decision.state.batch.push(Entry { name: member.name.as_str().into(), mark: Mark::Pending });
+                decision.dispatch.push(member.name.as_str().into());
             }
         });
     }
@@ -129,14 +129,14 @@ mod rebaseline {
 
 mod revert_gate {
     use super::assert_free;
-    use rollgate::revert_gate::{Action, Answer, Next, Phase, RevertGate, State, Status};
+    use rollgate::v2::revert_gate::{Action, Answer, Next, Phase, RevertGate, State, Status};
 
     #[test]
     fn a_request_may_complete_on_acceptance() {
         assert_free::<RevertGate>(|snapshot, decision, _| {
             for (request, verdict) in snapshot.requests.iter().zip(&mut decision.verdicts) {
                 let halts = matches!(request.action, Action::Stop | Action::Cancel);
-                if !halts && request.reply.is_some_and(|reply| reply.answer == Answer::Accepted) {
+                if !halts && request.reply.as_ref().is_some_and(|reply| reply.answer == Answer::Accepted) {
                     (verdict.status, verdict.took_effect) = (Status::Completed, true);
                     decision.command.take_if(|command| *command == request.action);
                 }

@@ -38,14 +38,16 @@ fn each_supersession_property_rests_on_a_rule() {
     assert_needed("supersession.no_open_attempt", "no_orphan_member");
     assert_needed("supersession.absent_before_free", "capacity_kept");
     assert_needed("supersession.admission_kept", "admitted_never_failed");
+    assert_needed("supersession.only_superseded", "given_up_with_cause");
     assert_needed("supersession.end_term_needs_cause", "no_needless_handoff");
 }
 
 #[test]
 #[ignore = "slow: run ./dev test"]
-fn the_properties_that_no_variant_breaks_rest_on_a_rule() {
+fn stops_limits_and_refusals_rest_on_a_rule() {
     assert_needed("rebaseline.stop_at_threshold", "stops_when_due");
     assert_needed("rebaseline.within_budget", "budget_kept");
+    assert_needed("rebaseline.within_max_unavailable", "damage_is_limited");
     assert_needed("revert-gate.refusal_is_final", "refusal_heard_once");
 }
 

@@ -2,9 +2,9 @@
 
 use crate::plugins::{Builtin, properties, report_over_builtin};
 use rollgate::Policy;
-use rollgate::rebaseline::{Entry, Mark, Rebaseline};
-use rollgate::revert_gate::{self, Answer, Next, RevertGate, State};
-use rollgate::supersession::{Action, Resources, Supersession};
+use rollgate::v2::rebaseline::{Entry, Mark, Rebaseline};
+use rollgate::v2::revert_gate::{self, Answer, Next, RevertGate, State};
+use rollgate::v2::supersession::{Action, Resources, Supersession};
 
 fn assert_breaks<P: Policy>(broken: &[&str], mistake: fn(&P::Snapshot, &mut P::Decision)) {
     let report = report_over_builtin::<P>(move |snapshot: &P::Snapshot, builtin: Builtin<P>| {
@@ -45,7 +45,7 @@ fn a_lost_dispatch_that_is_never_repeated() {
 fn a_batch_that_waits_for_a_node_that_has_left() {
     assert_breaks::<Rebaseline>(&["drains"], |snapshot, decision| {
         let Some(state) = &snapshot.state else { return };
-        let has_left = |entry: &Entry| snapshot.members.iter().all(|member| member.name != entry.name);
+        let has_left = |entry: &Entry| snapshot.members.iter().all(|member| member.name.as_str() != entry.name);
         let is_missed = state.batch.iter().any(|entry| entry.mark == Mark::Pending && has_left(entry));
         if is_missed && decision.reason == "batch_started" && decision.outcome.is_none() {
             (decision.state, decision.dispatch) = (state.clone(), vec![]);
@@ -56,7 +56,12 @@ fn a_batch_that_waits_for_a_node_that_has_left() {
 #[test]
 fn an_unanswered_command_that_is_never_repeated() {
     assert_breaks::<RevertGate>(&["comes_to_rest"], |snapshot, decision| {
-        if snapshot.window.and_then(|window| window.reply).is_some_and(|reply| reply.answer == Answer::Unanswered) {
+        if snapshot
+            .window
+            .as_ref()
+            .and_then(|window| window.reply.as_ref())
+            .is_some_and(|reply| reply.answer == Answer::Unanswered)
+        {
             decision.command = None;
         }
     });

@@ -28,7 +28,7 @@ fn supersession() {
 #[test]
 #[ignore = "slow: run ./dev test"]
 fn rebaseline() {
-    assert_corrected("rebaseline", &["missed_stop"], "stops_when_due");
+    assert_corrected("rebaseline", &["missed_stop", "trimmed_dispatch"], "stops_when_due");
 }
 
 #[test]

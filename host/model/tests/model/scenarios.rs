@@ -4,7 +4,7 @@ use crate::plugins::{ROOT, parse, plugin, shipped};
 use rollgate_model::simulate;
 
 /// A scenario, the variant that it exposes, and what that breaks with the guard off.
-const SHIPPED: [(&str, &str, &str); 12] = [
+const SHIPPED: [(&str, &str, &str); 15] = [
     ("supersession-broken-spec-keeps-the-slot", "ready-first", "BROKEN recovers"),
     ("supersession-registration-lands-late", "trusts-not-found", "BROKEN no_orphan_member"),
     ("rebaseline-complete-node-joins", "never-rebaseline", "a phantom success"),
@@ -17,6 +17,9 @@ const SHIPPED: [(&str, &str, &str); 12] = [
     ("rebaseline-a-list-omits-a-node", "forgets-the-missing", "the failure of x is lost"),
     ("revert-gate-first-task-fails", "completes-over-failure", "BROKEN tasks_are_respected"),
     ("revert-gate-engine-loses-the-window", "watches-lost-window", "BROKEN comes_to_rest"),
+    ("rebaseline-a-bad-package", "ignores-the-limit", "BROKEN damage_is_limited"),
+    ("rebaseline-a-reboot-never-returns", "blocked-is-harmless", "BROKEN damage_is_limited"),
+    ("supersession-a-candidate-hangs", "ignores-deadline", "BROKEN recovers"),
 ];
 
 #[test]
@@ -38,8 +41,7 @@ fn each_shipped_scenario_shows_its_bug() {
         assert!(!off.passed() && off.to_string().contains(harm), "{off}");
         let is_safe =
             |broken: &String| broken.contains('.') || ["recovers", "drains", "comes_to_rest"].contains(&&**broken);
-        let is_caught = !on.passed() || on.to_string().contains("CORRECTED");
-        assert!(is_caught && on.broken.iter().all(is_safe), "{on}");
+        assert!(!on.passed() && on.broken.iter().all(is_safe), "{on}");
     }
 }
 
@@ -99,6 +101,22 @@ fn an_error_names_the_field() {
 fn a_plugin_of_another_policy_is_an_error() {
     let error = simulate(&plugin("rebaseline"), &shipped("revert-gate-stop-after-cutover"), true).unwrap_err();
     assert_eq!(error.to_string(), "policy: the scenario is for revert-gate, and the plugin for rebaseline");
+}
+
+#[test]
+fn a_rollout_that_waits_at_its_unavailable_limit_is_no_stall() {
+    let timeline = simulate(&plugin("rebaseline"), &shipped("rebaseline-a-bad-package"), true).unwrap();
+    let text = timeline.to_string();
+    assert!(timeline.passed() && text.contains("[unavailable_limit]") && text.contains("is no stall"), "{text}");
+}
+
+#[test]
+fn a_new_generation_clears_a_stop() {
+    let yaml =
+        "policy: rebaseline\nstart: {nodes: [{name: x}]}\nsteps: [call, x starts, x fails, call, new generation]";
+    let text = simulate(&plugin("rebaseline"), &parse(yaml).unwrap(), true).unwrap().to_string();
+    let (before, after) = text.split_once("new generation").unwrap();
+    assert!(before.contains("[failure_threshold_reached]") && after.contains("x completes"), "{text}");
 }
 
 #[test]

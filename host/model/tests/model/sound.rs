@@ -2,7 +2,7 @@
 
 use crate::plugins::{plugin, properties, report, tuned};
 use rollgate::swap::Gate;
-use rollgate_model::{Kind, Preset, Report, gate_check};
+use rollgate_model::{Kind, Preset, Report};
 
 fn passes_with_the_guard_on_and_off(policy: &str) {
     let [on, off] = [true, false].map(|guard| report(&plugin(policy), Preset::Gate, guard));
@@ -39,11 +39,23 @@ fn the_built_in_revert_gate_passes() {
 #[test]
 #[ignore = "needs target/plugins: run ./dev test"]
 fn the_alternatives_pass_the_swap_gate() {
-    for name in ["grace-period", "canary-ramp", "skip-outranks-revert"] {
+    for name in
+        ["grace-period", "canary-ramp", "skip-outranks-revert", "zone-by-zone", "change-freeze", "maintenance-window"]
+    {
         let candidate = plugin(name);
-        let examined = Gate::default().check(gate_check).examine(&candidate, &plugin(candidate.policy().name));
+        // The gate's own search has a time limit, which a loaded machine could reach.
+        let report = report(&candidate, Preset::Gate, true);
+        assert!(report.passed(), "{name}: {report}");
+        let examined = Gate::default().examine(&candidate, &plugin(candidate.policy().name));
         assert!(examined.is_ok(), "{name}: {examined:?}");
     }
+}
+
+#[test]
+#[ignore = "needs target/plugins: run ./dev test"]
+fn a_maintenance_window_that_never_opens_is_a_stall() {
+    let report = report(&tuned("maintenance-window", "hours", "0"), Preset::Gate, true);
+    assert_eq!(properties(&report), ["comes_to_rest"], "{report}");
 }
 
 #[test]

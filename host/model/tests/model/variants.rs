@@ -4,13 +4,12 @@ use crate::plugins::{parse, plugin, properties, report};
 use rollgate_model::{Kind, Preset, gate_check, simulate};
 
 /// `unguarded` is what the bug breaks, and `guarded` is all that the guard then refuses.
-/// A bug that the released plugins had is corrected by the host instead.
 fn convict(name: &str, unguarded: &[&str], guarded: &[&str]) {
     let variant = plugin(name);
     let [off, on] = [false, true].map(|guard| report(&variant, Preset::Gate, guard));
     assert!(unguarded.iter().all(|property| properties(&off).contains(property)), "{off}");
 
-    assert!(on.complete && (!on.passed() || !on.corrections.is_empty()), "{on}");
+    assert!(on.complete && !on.passed(), "{on}");
     assert!(on.findings.iter().all(|finding| finding.kind != Kind::Safety), "{on}");
     let refusals = on.findings.iter().filter(|finding| finding.kind == Kind::Refusal);
     let mut rules: Vec<_> = refusals.filter_map(|finding| Some(finding.property.split_once('.')?.1)).collect();
@@ -57,14 +56,23 @@ convictions! {
     accepted_means_stopped: ["storage_matches_engine"], ["halt_before_record", "state_needs_evidence"];
     outrun_reported_done: ["effects_are_real"], ["honest_verdicts"];
     stop_blocks_expiry: ["comes_to_rest"], [];
-    budget_refusal_is_unknown: ["no_needless_handoff"], [];
-    failure_is_progress: ["stops_when_due"], [];
+    budget_refusal_is_unknown: ["no_needless_handoff"], ["end_term_needs_cause"];
+    failure_is_progress: ["stops_when_due"], ["stop_at_threshold"];
     forgets_the_missing: MISCOUNTS, ["no_lost_failure"];
-    completes_over_failure: ["tasks_are_respected"], [];
-    starts_over_failure: ["tasks_are_respected"], [];
+    completes_over_failure: ["tasks_are_respected"], ["state_needs_evidence"];
+    starts_over_failure: ["tasks_are_respected"], ["no_start_over_failed_task"];
     watches_lost_window: ["comes_to_rest"], [];
     blocks_the_retry: ["comes_to_rest"], [];
     never_cuts_over: ["comes_to_rest"], [];
+    ignores_the_limit: ["damage_is_limited"], ["within_max_unavailable"];
+    blocked_is_harmless: ["damage_is_limited"], ["no_early_verdict", "within_max_unavailable"];
+    strands_the_cordoned: ["drains"], ["honest_entries"];
+    no_grace: ["damage_is_limited"], ["no_early_verdict", "within_max_unavailable"];
+    adopts_nobody: ["budget_kept"], ["no_early_verdict", "within_budget", "within_max_unavailable"];
+    ignores_unfit: ["recovers"], [];
+    unfit_goes_at_once: ["no_orphan_member"], ["no_open_attempt"];
+    ignores_deadline: ["recovers"], [];
+    frozen_time_counts: ["given_up_with_cause"], ["only_superseded"];
 }
 
 #[test]
