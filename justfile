@@ -23,7 +23,7 @@ embed: guests
     scripts/builtin.sh embed
 
 # Rebuild the guests and run every test, against real servers
-test: test-rust test-go example-table-migration example-node-rollout test-packaging
+test: test-rust test-go test-node-operator example-table-migration example-node-rollout test-packaging
 
 test-rust: guests python-guest
     scripts/builtin.sh check

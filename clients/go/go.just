@@ -7,8 +7,15 @@ test-go: guests
 lint-go:
     {{ need }} go && gofmt -d clients/go | diff /dev/null -
     {{ need }} go && go -C clients/go vet -tags=plugins ./...
+    {{ need }} go && CGO_ENABLED=0 go -C clients/go/examples/node-operator vet .
 
 # Watch a Go supervisor replace a stuck release, outlast a delayed registration and follow a swapped plugin
 example-supervisor: guests
     {{ build_host }}
     {{ need }} go && ROLLGATE_BIN="$PWD/target/debug/rollgate" go -C clients/go run ./examples/supervisor
+
+# Test the controller-runtime operator against a local Kubernetes API server. Takes flags of `go test`
+test-node-operator *flags: guests
+    {{ build_host }}
+    {{ need }} go kubernetes && CGO_ENABLED=0 ROLLGATE_BIN="$PWD/target/debug/rollgate" \
+        go -C clients/go/examples/node-operator test -count=1 -timeout=20m -parallel=4 -vet=off . "$@"
