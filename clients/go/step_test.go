@@ -28,7 +28,7 @@ func stepThrough[Snapshot, Answer any](t *testing.T, policy string, step stepCal
 func TestEachPolicyStepsWithAMemoryThatTheCallerKeeps(t *testing.T) {
 	equal(t, "rollout", stepThrough(t, rebaseline.Policy, rebaseline.Step).Answer.Decision.Reason, "stopped")
 	equal(t, "change", stepThrough(t, revertgate.Policy, revertgate.Step).State, rollgate.SubjectSettled)
-	equal(t, "pool", stepThrough(t, supersession.Policy, supersession.Step).Answer.Plugin[:7], "sha256:")
+	equal(t, "pool", stepThrough(t, supersession.Policy, supersession.Step).Answer.Decision.Reason, "settled")
 }
 
 func TestARolloutIsTakenOverStoppedAndReset(t *testing.T) {

@@ -30,8 +30,8 @@ fn packed(json: &[u8]) -> String {
 
 #[test]
 fn a_step_answers_and_remembers_as_an_apply_does_and_stores_no_subject() {
-    let (desk, other) = (Desk::new(), Desk::new());
-    let (server, with_store) = (desk.serve(""), other.serve(""));
+    let (dir, other) = (TestDir::new(), TestDir::new());
+    let (server, with_store) = (dir.serve(""), other.serve(""));
     for policy in ["rebaseline", "supersession", "revert-gate"] {
         let stream = std::fs::read_to_string(project(&format!("fixtures/streams/{policy}.jsonl"))).unwrap();
         let mut memory = Value::Null;
@@ -56,8 +56,8 @@ fn a_step_answers_and_remembers_as_an_apply_does_and_stores_no_subject() {
 
 #[test]
 fn time_alone_leaves_the_memory_as_it_was_sent() {
-    let desk = Desk::new();
-    let server = desk.serve("");
+    let dir = TestDir::new();
+    let server = dir.serve("");
     let mut snapshot = two_nodes("in_progress", &json!({}));
     let first = step(&server, "rebaseline", &json!(""), &snapshot).json(200);
     let unpacked = server.post("/v1/memory/rebaseline/unpack", json!({"memory": first["memory"]})).body;
@@ -73,8 +73,8 @@ fn time_alone_leaves_the_memory_as_it_was_sent() {
 
 #[test]
 fn a_stop_lasts_until_a_reset_or_a_new_generation() {
-    let desk = Desk::new();
-    let (server, settings) = (desk.serve(""), json!({"failure_threshold": 1}));
+    let dir = TestDir::new();
+    let (server, settings) = (dir.serve(""), json!({"failure_threshold": 1}));
     let stopped = fail_first_node(&server, &settings);
     assert_eq!([&stopped["state"], &stopped["reason"]], ["stopped", "failure_threshold_reached"]);
 
@@ -100,13 +100,13 @@ fn a_stop_lasts_until_a_reset_or_a_new_generation() {
     }
     snapshot["generation"] = json!(1);
     assert_eq!(step(&server, "rebaseline", &memory, &snapshot).json(409)["error"]["kind"], "conflict");
-    eventually("both are on record", || desk.run("rollgate log --subject mine --kind reset").lines(0).len() == 2);
+    eventually("both are on record", || dir.run("rollgate log --subject mine --kind reset").lines(0).len() == 2);
 }
 
 #[test]
 fn a_damaged_memory_is_refused_and_never_taken_for_a_new_one() {
-    let desk = Desk::new();
-    let (server, snapshot) = (desk.serve(""), two_nodes("waiting", &json!({})));
+    let dir = TestDir::new();
+    let (server, snapshot) = (dir.serve(""), two_nodes("waiting", &json!({})));
     let sound = step(&server, "rebaseline", &Value::Null, &snapshot).json(200)["memory"].as_str().unwrap().to_owned();
     let mut flipped = sound.clone();
     let middle = sound.len() / 2;
@@ -138,15 +138,15 @@ fn a_damaged_memory_is_refused_and_never_taken_for_a_new_one() {
 
 #[test]
 fn a_named_call_is_in_the_journal_the_log_and_the_metrics() {
-    let desk = Desk::new();
-    let server = desk.serve("");
+    let dir = TestDir::new();
+    let server = dir.serve("");
     let failed = fail_first_node(&server, &json!({}));
     step(&server, "rebaseline", &failed["memory"], &two_nodes("erroring", &json!({}))).json(200);
     server.post("/v1/decide/revert-gate?other=1&subject=a%22%0Ab", window(0)).json(200);
     assert_eq!(server.post("/v1/decide/revert-gate?subject=%00", window(0)).json(400)["error"]["field"], "subject");
 
-    eventually("the decide is recorded", || desk.run(r#"rollgate log --subject $'a"\nb'"#).lines(0).len() == 1);
-    assert_eq!(column(&desk.run("rollgate log --subject mine").lines(0), "/kind"), "decide decide decide decide");
+    eventually("the decide is recorded", || dir.run(r#"rollgate log --subject $'a"\nb'"#).lines(0).len() == 1);
+    assert_eq!(column(&dir.run("rollgate log --subject mine").lines(0), "/kind"), "decide decide decide decide");
     eventually("the warning is logged", || !server.logged("set max_unavailable").is_empty());
     assert_eq!(column(&server.logged("set max_unavailable"), "/subject"), "mine");
     assert_eq!(server.metric(r#"subject_calls_total{policy="rebaseline",subject="mine",state="working"}"#), 4.0);
@@ -163,15 +163,15 @@ fn a_named_call_is_in_the_journal_the_log_and_the_metrics() {
 #[test]
 #[ignore = "needs target/plugins; run ./dev test"]
 fn steps_reach_the_shadow_and_earn_strikes() {
-    let desk = Desk::new();
-    let good = desk.variant("revert-gate", 0, "good.wasm");
-    desk.run("rollgate swap good.wasm && rollgate swap $P/saboteur.wasm --shadow").exits(0);
-    let server = desk.serve("");
+    let dir = TestDir::new();
+    let good = dir.variant("revert-gate", 0, "good.wasm");
+    dir.run("rollgate swap good.wasm && rollgate swap $P/saboteur.wasm --shadow").exits(0);
+    let server = dir.serve("");
     let status_at = |age| step(&server, "revert-gate", &Value::Null, &window(age)).status;
     assert_eq!(status_at(DISAGREES), 200);
-    eventually("it is recorded", || desk.run("rollgate log --kind disagreement --subject mine").lines(0).len() == 1);
+    eventually("it is recorded", || dir.run("rollgate log --kind disagreement --subject mine").lines(0).len() == 1);
 
-    desk.run("rollgate promote revert-gate").exits(0);
+    dir.run("rollgate promote revert-gate").exits(0);
     eventually("the saboteur decides", || server.decide(0).json(200)["plugin"] != good);
     assert_eq!([PANICS; 3].map(status_at), [502; 3]);
     server.await_active(&good);
