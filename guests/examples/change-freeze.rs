@@ -50,13 +50,15 @@ impl Freeze {
 }
 
 impl FromStr for Freeze {
-    type Err = jiff::Error;
+    type Err = ();
 
-    fn from_str(text: &str) -> Result<Self, jiff::Error> {
+    fn from_str(text: &str) -> Result<Self, ()> {
         let ranges = text.split(',').map(|range| {
             let (first, last) = range.split_once("..").unwrap_or((range, range));
-            Ok(first.trim().parse()?..=last.trim().parse()?)
+            let dates = first.trim().parse().ok()?..=last.trim().parse().ok()?;
+            // A range that runs backwards would freeze nothing.
+            (!dates.is_empty()).then_some(dates)
         });
-        ranges.collect::<Result<_, _>>().map(Self)
+        ranges.collect::<Option<_>>().map(Self).ok_or(())
     }
 }

@@ -25,7 +25,10 @@ fn decide(mut snapshot: Snapshot) -> Result<Decision, Invalid> {
     if let Some(position) = unapproved {
         decision.verdicts.insert(position, refusal(scope));
         // The guard lets nothing advance until the cancel is out of the snapshot.
-        decision.command.take_if(|command| matches!(command, Action::Start | Action::Cutover));
+        if decision.command.take_if(|command| matches!(command, Action::Start | Action::Cutover)).is_some() {
+            decision.reason = "refusing_cancel".into();
+            decision.message = "The cancel is refused first, and the drive goes on in the next round.".into();
+        }
     }
 
     if decision.command == Some(Action::Cutover) && !is_open {

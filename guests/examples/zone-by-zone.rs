@@ -1,4 +1,4 @@
-//! One zone at a time, never two nodes of a rack in a batch, and a soak between batches: `--set soak_seconds=N`,
+//! One zone at a time, never two nodes of a rack down, and a soak between batches: `--set soak_seconds=N`,
 //! default 600. It reads each member's labels `zone` and `rack`.
 
 use rebaseline::contract::{Decision, Invalid, Snapshot};
@@ -13,7 +13,8 @@ fn decide(snapshot: Snapshot) -> Result<Decision, Invalid> {
 
     let idle = snapshot.members.iter().filter(|member| member.is_idle());
     let first_zone = idle.map(|member| snapshot.label_of(member, "zone")).min();
-    let mut racks = BTreeSet::new();
+    let down = snapshot.members.iter().filter(|member| member.unavailable && !member.is_idle());
+    let mut racks: BTreeSet<_> = down.filter_map(|member| snapshot.label_of(member, "rack")).collect();
     let mut decision = rebaseline::decide_admitting(&snapshot, |member| {
         soak_left == 0
             && Some(snapshot.label_of(member, "zone")) == first_zone

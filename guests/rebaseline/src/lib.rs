@@ -83,7 +83,7 @@ fn apply_rules<'a>(
 
     state.baseline = rebaseline(&fleet, &batch);
     state.batch = batch.iter().map(|line| Entry { name: line.name.into(), mark: line.mark }).collect();
-    let recheck_after_seconds = until_a_grace_ends(&fleet, &batch);
+    let recheck_after_seconds = until_a_grace_ends(&fleet);
     Decision { state, outcome, dispatch, reason: reason.into(), message: message.into(), recheck_after_seconds }
 }
 
@@ -156,10 +156,10 @@ fn new_batch<'a>(fleet: &Fleet<'a>, size: u64, mut admit: impl FnMut(&'a Member)
     batch
 }
 
-fn until_a_grace_ends(fleet: &Fleet, batch: &[Line]) -> Option<u32> {
-    let missing = batch.iter().filter_map(|line| line.member).filter(|member| member.missing);
-    let longest = missing.filter_map(|member| member.age_seconds).max()?;
-    Some(fleet.settings.departure_grace_seconds?.saturating_sub(longest).max(1))
+fn until_a_grace_ends(fleet: &Fleet) -> Option<u32> {
+    let grace = fleet.settings.departure_grace_seconds?;
+    let longest = fleet.members.iter().filter(|member| member.missing).filter_map(|member| member.age_seconds).max()?;
+    Some(grace.saturating_sub(longest).max(1))
 }
 
 fn first_idle(batch: &[Line], count: u64) -> Vec<String> {

@@ -4,17 +4,21 @@ use crate::contract::{Contract, ContractInfo, Corrections, Reply};
 use crate::policy::Policy;
 use crate::sandbox::{Bounds, Cause, Compiled, Fault, Program, Sandbox, TimeSpent};
 use crate::values::{Invalid, Tunable, is_reason_code};
+use std::any::Any;
 use std::borrow::Cow;
 use std::fmt;
+use std::marker::PhantomData;
 use std::sync::Arc;
 
 const MAX_TEXT_BYTES: usize = 4096;
 
 /// A compiled component of one policy. Cheap to clone, and any thread may call it.
 /// Every call gets a fresh instance, so nothing carries over from one to the next.
-pub struct Plugin<P: Policy> {
+pub struct Plugin<P> {
     program: Arc<Program>,
-    contract: Arc<Contract<P::Snapshot, P::Decision>>,
+    /// A [`Contract`] of `P`. Its type is erased, so that naming a `Plugin<P>` takes no bound.
+    contract: Arc<dyn Any + Send + Sync>,
+    policy: PhantomData<P>,
     tunables: Arc<[Tunable]>,
     pub(crate) owns_tunables: bool,
     bounds: Bounds,
@@ -50,7 +54,8 @@ impl<P: Policy> Plugin<P> {
         (contract.check_types)(&program.call(Bounds::Full, 0, &TimeSpent::default()))?;
         Ok(Self {
             program: program.into(),
-            contract: contract.into(),
+            contract: Arc::new(contract),
+            policy: PhantomData,
             tunables: Arc::default(),
             owns_tunables: false,
             bounds: Bounds::Full,
@@ -62,7 +67,7 @@ impl<P: Policy> Plugin<P> {
     pub fn with_types_of<Q: Policy>(&self) -> Option<Plugin<Q>> {
         let contract = Q::contracts().into_iter().find(|contract| contract.info() == self.contract())?;
         let Self { program, tunables, owns_tunables, bounds, .. } = self.clone();
-        Some(Plugin { program, contract: contract.into(), tunables, owns_tunables, bounds })
+        Some(Plugin { program, contract: Arc::new(contract), policy: PhantomData, tunables, owns_tunables, bounds })
     }
 
     /// The same plugin, given these `settings.custom` entries wherever a snapshot lacks them.
@@ -93,7 +98,11 @@ impl<P: Policy> Plugin<P> {
 
     /// The version of the contract that it was written for.
     pub fn contract(&self) -> ContractInfo {
-        self.contract.info()
+        self.typed_contract().info()
+    }
+
+    fn typed_contract(&self) -> &Contract<P::Snapshot, P::Decision> {
+        self.contract.downcast_ref().expect("a plugin is made with a contract of its own policy")
     }
 
     /// The entries of [`with_tunables`](Self::with_tunables).
@@ -135,7 +144,7 @@ impl<P: Policy> Plugin<P> {
     ) -> Result<Reply<P::Decision>, Fault> {
         let snapshot = Self::tuned(snapshot, &self.tunables);
         let call = self.program.call(self.bounds, P::elements(&snapshot), spent);
-        let reply = (self.contract.decide)(&call, &snapshot, corrections)?;
+        let reply = (self.typed_contract().decide)(&call, &snapshot, corrections)?;
         match &reply {
             Reply::Decided(decision, _) => {
                 let (reason, message) = P::summary(decision);
@@ -174,11 +183,12 @@ fn check_texts<'a>(texts: impl IntoIterator<Item = &'a str>) -> Result<(), Fault
     Ok(())
 }
 
-impl<P: Policy> Clone for Plugin<P> {
+impl<P> Clone for Plugin<P> {
     fn clone(&self) -> Self {
         Self {
             program: self.program.clone(),
             contract: self.contract.clone(),
+            policy: PhantomData,
             tunables: self.tunables.clone(),
             owns_tunables: self.owns_tunables,
             bounds: self.bounds,

@@ -80,15 +80,7 @@ impl Policy for Rebaseline {
     }
 
     fn subject_state(snapshot: &Snapshot, decision: &Decision) -> SubjectState {
-        if decision.state.stopped {
-            SubjectState::Stopped
-        } else if decision.reason == UNAVAILABLE_LIMIT {
-            SubjectState::Stuck
-        } else if snapshot.members.iter().all(|member| member.status.is_finished()) {
-            SubjectState::Settled
-        } else {
-            SubjectState::Working
-        }
+        census::subject_state(snapshot, decision)
     }
 
     fn progress(snapshot: &Snapshot, decision: &Decision) -> Option<Progress> {

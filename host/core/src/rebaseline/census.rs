@@ -1,7 +1,10 @@
 //! The counts of a compartment's members, and what follows from them.
 
-use super::types::{Decision, Member, Settings, Snapshot, Status};
-use crate::policy::Progress;
+use super::types::{Decision, Member, Settings, Snapshot, Status, UNAVAILABLE_LIMIT};
+use crate::policy::{Progress, SubjectState};
+
+/// A node that has been down for so long is not just rebooting.
+const LOST_AFTER_SECONDS: u32 = 30 * 60;
 
 #[derive(Default)]
 pub struct Census {
@@ -42,13 +45,32 @@ pub fn progress(snapshot: &Snapshot, decision: &Decision) -> Progress {
     let mut may_drive = Vec::new();
     for member in &snapshot.members {
         census.count(member);
-        let is_running = member.status == Status::InProgress && !member.missing;
+        let is_running = member.status == Status::InProgress;
         // Trying again takes down nothing that is not down already.
         let may_recover = member.status == Status::Erroring && member.is_unavailable() && !decision.state.stopped;
-        if is_running || may_recover {
+        if (is_running || may_recover) && !member.missing {
             may_drive.push(member.name.as_str().into());
         }
     }
     may_drive.extend_from_slice(&decision.dispatch);
     Progress { ceiling: snapshot.budget.of(snapshot.members.len()), progress: census.progress(), may_drive }
+}
+
+pub fn subject_state(snapshot: &Snapshot, decision: &Decision) -> SubjectState {
+    if decision.state.stopped {
+        SubjectState::Stopped
+    } else if decision.reason == UNAVAILABLE_LIMIT || waits_for_a_lost_node(snapshot, decision) {
+        SubjectState::Stuck
+    } else if snapshot.members.iter().all(|member| member.status.is_finished()) {
+        SubjectState::Settled
+    } else {
+        SubjectState::Working
+    }
+}
+
+fn waits_for_a_lost_node(snapshot: &Snapshot, decision: &Decision) -> bool {
+    let is_lost = |member: &&Member| member.is_blocked_and_down() && member.age_seconds >= Some(LOST_AFTER_SECONDS);
+    let lost: foldhash::HashSet<&str> =
+        snapshot.members.iter().filter(is_lost).map(|member| member.name.as_str()).collect();
+    decision.state.batch.iter().any(|entry| lost.contains(entry.name.as_str()))
 }

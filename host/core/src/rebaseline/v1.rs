@@ -82,7 +82,7 @@ impl Earlier<current::Snapshot, current::Decision> for Version1 {
         let mut positions: Option<HashMap<&str, usize>> = None;
         for member in &snapshot.members {
             let mut status = member.status;
-            let is_down = status == Status::Blocked && member.is_unavailable();
+            let is_down = member.is_blocked_and_down();
             if is_down || member.is_idle_after_pause() {
                 let names = snapshot.batch().iter().map(|entry| entry.name.as_str());
                 let position = positions.get_or_insert_with(|| names.zip(0..).collect()).get(member.name.as_str());

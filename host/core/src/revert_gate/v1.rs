@@ -109,9 +109,9 @@ impl Earlier<current::Snapshot, current::Decision> for Version1 {
     fn correct(
         snapshot: &current::Snapshot,
         decision: &mut current::Decision,
-        _: Ask<current::Snapshot, current::Decision>,
+        ask: Ask<current::Snapshot, current::Decision>,
     ) -> Vec<Correction> {
-        corrections::correct(snapshot, decision)
+        corrections::correct(snapshot, decision, ask)
     }
 }
 

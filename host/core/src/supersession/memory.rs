@@ -33,9 +33,13 @@ struct Stay {
 impl Memory {
     /// The stay that is remembered, or one that begins with this sight of the instance.
     fn stay(&self, instance: &Instance, now: Timestamp) -> Stay {
-        let known = self.phases.get(&instance.id).filter(|stay| stay.phase == instance.phase);
-        let new = Stay { phase: instance.phase, since: now.start_of(instance.age_seconds), frozen_seconds: 0 };
-        known.copied().unwrap_or(new)
+        let since = now.start_of(instance.age_seconds);
+        match self.phases.get(&instance.id) {
+            Some(known) if known.phase == instance.phase => *known,
+            // Even if the clock has stepped back, a phase begins no earlier than the one before it.
+            Some(before) => Stay { phase: instance.phase, since: since.max(before.since), frozen_seconds: 0 },
+            None => Stay { phase: instance.phase, since, frozen_seconds: 0 },
+        }
     }
 
     pub(super) fn recall(&self, snapshot: &mut Snapshot) {

@@ -34,7 +34,7 @@ pub struct Details {
     pub status: Status,
     unavailable: bool,
     /// The next `resumed`.
-    resumed: bool,
+    pub resumed: bool,
 }
 
 impl Details {

@@ -1,6 +1,6 @@
 //! The answers of a contract 1 plugin that would now do harm, or wait for ever.
 
-use crate::contract::Correction;
+use crate::contract::{Ask, Correction};
 use crate::revert_gate::types::{Action, Decision, Next, Phase, Scope, Snapshot, State, Status, Verdict};
 
 const COMPLETED_OVER_UNFINISHED_TASK: Correction = Correction {
@@ -17,23 +17,34 @@ const POLLED_IDLE_ENGINE: Correction = Correction {
     message: "The plugin went on polling an engine that holds no work. The host ended the drive.",
 };
 
-pub fn correct(snapshot: &Snapshot, decision: &mut Decision) -> Vec<Correction> {
+pub fn correct(snapshot: &Snapshot, decision: &mut Decision, ask: Ask<Snapshot, Decision>) -> Vec<Correction> {
     if snapshot.state.is_final() {
         return Vec::new();
     }
     let corrections = [
-        keep_unfinished_task(snapshot, decision),
+        keep_unfinished_task(snapshot, decision, ask),
         fail_start(snapshot, decision),
         leave_idle_engine(snapshot, decision),
     ];
     corrections.into_iter().flatten().collect()
 }
 
-fn keep_unfinished_task(snapshot: &Snapshot, decision: &mut Decision) -> Option<Correction> {
+fn keep_unfinished_task(
+    snapshot: &Snapshot,
+    decision: &mut Decision,
+    ask: Ask<Snapshot, Decision>,
+) -> Option<Correction> {
     if snapshot.engine != Some(Phase::Completed) || decision.new_state != Some(State::Completed) {
         return None;
     }
-    end_as(snapshot.unfinished_task()?, snapshot, decision);
+    let state = snapshot.unfinished_task()?;
+    let is_stored_as_stopped = (snapshot.state, state) == (State::Stopped, State::Stopped);
+    if is_stored_as_stopped && !snapshot.tasks.iter().any(|task| task.is_revert_phase()) {
+        // A start or a cancel must still get through, and the plugin knows how to serve them on stopped work.
+        *decision = ask(&Snapshot { engine: Some(Phase::Stopped), ..snapshot.clone() })?;
+    } else {
+        end_as(state, snapshot, decision);
+    }
     Some(COMPLETED_OVER_UNFINISHED_TASK)
 }
 
