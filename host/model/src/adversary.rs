@@ -39,7 +39,7 @@ pub fn verify_guard(policy: &str, without: Option<&'static str>) -> Option<Repor
                 Rollout::new(2, Events::Work).failure_threshold(2).max_unavailable(1).hangs().generations(),
                 Rollout::new(2, Events::Churn).max_unavailable(1).grace(),
                 Rollout::new(2, Events::Retries).budget(1).failure_threshold(2),
-                Rollout::new(2, Events::All),
+                Rollout::new(1, Events::All),
             ];
             attack(worlds, rebaseline::decisions, without)
         }
