@@ -31,7 +31,7 @@ pub fn verify_guard(policy: &str, without: Option<&'static str>) -> Option<Repor
             let worlds = SchemaChange::two_tasks(no_fault)
                 .chain(SchemaChange::deferring_and_losing(no_fault))
                 .chain(SchemaChange::every_engine(Allowance { requests: 1, faults: 1 }));
-            attack(worlds, revert_gate::decisions, without)
+            attack(worlds.map(SchemaChange::never_late), revert_gate::decisions, without)
         }
         "rebaseline" => {
             let worlds = [

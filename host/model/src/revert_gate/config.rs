@@ -16,6 +16,8 @@ pub struct SchemaChange {
     pub(super) defers_cutover: bool,
     /// The engine can become `idle`.
     pub(super) may_lose_work: bool,
+    /// A decision may find every request old.
+    pub(super) may_be_late: bool,
     /// Has what only some plugins wait for: every hour of the week, and an owner that turns a cancel down.
     pub(super) is_widened: bool,
     /// The most that the operator makes.
@@ -43,6 +45,7 @@ impl SchemaChange {
                 has_window: true,
                 defers_cutover: false,
                 may_lose_work: false,
+                may_be_late: true,
                 is_widened: false,
                 requests,
                 faults,
@@ -65,6 +68,11 @@ impl SchemaChange {
     /// Each kind of drive, with two tasks on an engine that has no window.
     pub fn two_tasks(allowance: Allowance) -> impl Iterator<Item = Self> {
         Self::every_drive(allowance).map(|world| Self { has_two_tasks: true, has_window: false, ..world })
+    }
+
+    /// For a decider that reads neither the time nor the age of a request.
+    pub fn never_late(self) -> Self {
+        Self { may_be_late: false, ..self }
     }
 
     pub(super) fn kind_in_words(&self) -> String {
@@ -138,6 +146,7 @@ impl Start {
             has_window: self.has_window.unwrap_or(true),
             defers_cutover: self.defers_cutover.unwrap_or(false),
             may_lose_work: true,
+            may_be_late: true,
             is_widened: self.widened.unwrap_or(false),
             requests: u8::MAX,
             faults: u8::MAX,

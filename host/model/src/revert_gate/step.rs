@@ -47,7 +47,7 @@ impl Step {
         steps.extend([Stop, Cancel, Start, Cutover, Revert, SkipRevert].map(Request));
         steps.extend([Proceed, OwnerResolves, RepliesAge, WindowExpires, EngineRefuses, PollMarksTask]);
         steps.extend([EngineLosesWork, LossIsRecorded, PollFails, WriteFails, CommandLost, ReplyLost, Crash]);
-        steps.push(DecidesLate(HOURS_OF_A_WEEK));
+        steps.extend(world.may_be_late.then_some(DecidesLate(HOURS_OF_A_WEEK)));
         if world.is_widened {
             steps.push(OwnerRefusesCancel);
             steps.extend((1..HOURS_OF_A_WEEK).filter(|_| world.defers_cutover).map(DecidesLate));
