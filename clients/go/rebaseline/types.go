@@ -143,7 +143,7 @@ type Snapshot struct {
 	Now time.Time `json:"now,omitzero"`
 	// For a team's own plugin.
 	Labels rollgate.Labels `json:"labels,omitzero"`
-	// For [Apply]: when it rises the rollout starts afresh, and a lower one is [rollgate.KindConflict].
+	// For [Apply] and [Step]: when it rises the rollout starts afresh, and a lower one is [rollgate.KindConflict].
 	Generation *uint64 `json:"generation,omitzero"`
 }
 

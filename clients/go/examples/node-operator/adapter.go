@@ -35,6 +35,14 @@ var statuses = map[Phase]rebaseline.Status{
 // memberName has the UID, so that a replacement machine inherits no result.
 func memberName(node *corev1.Node) string { return node.Name + "/" + string(node.UID) }
 
+// unavailable reports the operator's own cordon, and never false: nil lets running and failed nodes count.
+func unavailable(node *corev1.Node) *bool {
+	if !isCordonedByUs(node) {
+		return nil
+	}
+	return rollgate.Ptr(true)
+}
+
 func snapshotOf(upgrade *NodeUpgrade, nodes []*corev1.Node) rebaseline.Snapshot {
 	budget := rebaseline.Count(max(upgrade.Spec.Budget, 1))
 	snapshot := rebaseline.Snapshot{
@@ -50,7 +58,7 @@ func snapshotOf(upgrade *NodeUpgrade, nodes []*corev1.Node) rebaseline.Snapshot 
 		snapshot.Members = append(snapshot.Members, rebaseline.Member{
 			Name:        memberName(node),
 			Status:      statuses[phaseOf(node, upgrade)],
-			Unavailable: &node.Spec.Unschedulable,
+			Unavailable: unavailable(node),
 			Labels:      rollgate.LabelsOf(map[string]string{"zone": node.Labels[corev1.LabelTopologyZone]}),
 		})
 	}

@@ -61,6 +61,12 @@ func phaseOf(node *corev1.Node, upgrade *NodeUpgrade) Phase {
 	}
 }
 
+// isCordonedByUs leaves out an administrator's cordon, which is no damage of the upgrade's.
+func isCordonedByUs(node *corev1.Node) bool {
+	stage := node.Annotations[stageKey]
+	return node.Spec.Unschedulable && stage != "" && stage != lastStage
+}
+
 func isReady(node *corev1.Node) bool {
 	return slices.ContainsFunc(node.Status.Conditions, func(condition corev1.NodeCondition) bool {
 		return condition.Type == corev1.NodeReady && condition.Status == corev1.ConditionTrue
