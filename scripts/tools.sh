@@ -46,16 +46,17 @@ wasm() {
   fi
 }
 
-# cross TARGET COMMAND...: runs a command with a toolchain that has the standard library of another target.
+# cross TARGET COMMAND...: runs a command with a toolchain that can build for another target.
 cross() {
-  local target=$1 toolchain=$TOOLS/$1
+  local target=$1
   shift
   if [ -d "$(rustc --print sysroot)/lib/rustlib/$target" ] || { ! have micromamba && rustup target add "$target"; }; then
     "$@"
     return
   fi
-  [ -x "$toolchain/bin/rustc" ] || conda "$target" "" rust=1.96.0 "rust-std-$target=1.96.0"
-  PATH="$toolchain/bin:$PATH" "$@"
+  # conda-forge has no standard library for other targets that is new enough, so it is built from its source.
+  [ -x "$TOOLS/cross/bin/rustc" ] || conda cross "" rust=1.96.0 rust-src=1.96.0 || return
+  PATH="$TOOLS/cross/bin:$PATH" RUSTC_BOOTSTRAP=1 CARGO_UNSTABLE_BUILD_STD=std,panic_unwind "$@"
 }
 
 need_python() {
