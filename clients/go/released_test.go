@@ -15,7 +15,7 @@ func TestTheReleasedExampleCompilesAgainstTodaysClient(t *testing.T) {
 	for _, replaced := range []string{"examples", "internal/sidecar"} {
 		must(t, os.RemoveAll(filepath.Join(module, replaced)))
 	}
-	must(t, os.CopyFS(module, os.DirFS(inCheckout(t, "fixtures/released/programs/go"))))
+	must(t, os.CopyFS(module, os.DirFS(inCheckout(t, "host/released-programs/frozen/go"))))
 
 	build := exec.CommandContext(t.Context(), "go", "build", "-o", os.DevNull, "./examples/supervisor")
 	build.Dir = module

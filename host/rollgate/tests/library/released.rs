@@ -52,6 +52,7 @@ fn the_builtins_pass_every_case_but_those_that_need_more_than_contract_1() {
     assert_eq!(
         names,
         [
+            "a_missing_node_keeps_its_place",
             "a_mostly_failed_fleet_slows_down",
             "deadline_is_a_time_to_look_again",
             "frozen_time_does_not_count",
