@@ -24,6 +24,8 @@ type PolicyStatus struct {
 	Active string `json:"active"`
 	// Why that plugin decides, or why none does.
 	WhyActive string `json:"why_active"`
+	// The contract that the deciding plugin speaks. Nil if there is none.
+	Contract *Contract `json:"contract"`
 	// Whether the built-in plugin is kept from deciding.
 	Required bool `json:"required"`
 	// How the store's active plugin was admitted. Nil for the built-in one.
@@ -31,6 +33,8 @@ type PolicyStatus struct {
 	// Failures that count toward an automatic rollback. Nil once probation is over.
 	Strikes *uint32  `json:"strikes"`
 	Shadow  *Version `json:"shadow"`
+	// The contract that the shadow speaks.
+	ShadowContract *Contract `json:"shadow_contract"`
 	// The shadow's first failure on a live snapshot.
 	ShadowFailure string `json:"shadow_failure"`
 	// What successive rollbacks return to, before the built-in plugin.
@@ -40,6 +44,15 @@ type PolicyStatus struct {
 	LastChange *Change   `json:"last_change"`
 	// Why this sidecar is not running the store's active plugin.
 	LoadError string `json:"load_error"`
+}
+
+// Contract is the version of a policy's interface that a plugin was written for.
+type Contract struct {
+	Interface string `json:"interface"`
+	// The settings that such a plugin cannot see, and that the host holds it to.
+	EnforcedByHost []string `json:"enforced_by_host"`
+	// The settings and fields that have no effect under it.
+	NotHonoured []string `json:"not_honoured"`
 }
 
 // ServerSettings is what hosts demand of plugins. Each field is a flag of `rollgate serve`.
@@ -60,6 +73,8 @@ type Version struct {
 	Source        string    `json:"source"`
 	AdmittedAt    time.Time `json:"admitted_at"`
 	AllowedStalls []string  `json:"allowed_stalls"`
+	// The interface that it exports. Empty if it was admitted when there was only contract 1.
+	Interface string `json:"interface"`
 }
 
 // Change is a swap, a rollback or another change of plugin.
