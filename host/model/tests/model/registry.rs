@@ -1,6 +1,7 @@
 //! A plugin is checked only in a world that was written for its policy. host/examples/own-policy adds one.
 
 use crate::plugins::{SANDBOX, parse, plugin};
+use rollgate::contract::Contract;
 use rollgate::json::AnyPlugin;
 use rollgate::policy::Keeper;
 use rollgate::revert_gate::{Decision, Effect, RevertGate, Snapshot};
@@ -18,6 +19,10 @@ impl<const REPLACES: bool> Policy for Outside<REPLACES> {
     type Decision = Decision;
     type Effect = Effect;
     type Memory = ();
+
+    fn contracts() -> Vec<Contract<Snapshot, Decision>> {
+        RevertGate::contracts()
+    }
 
     fn validate(snapshot: &Snapshot) -> Result<(), Invalid> {
         RevertGate::validate(snapshot)
