@@ -1,13 +1,9 @@
 //! What a rollout remembers. Stored apart, a result could be counted twice or not at all.
 
-mod compartment;
-mod grace;
 mod missing;
 mod nodes;
 
-pub use compartment::Compartment;
-
-use super::types::{Decision, History, Snapshot, State, Status};
+use super::types::{Decision, History, Mark, Outcome, Snapshot, State, Status};
 use crate::policy::Conflict;
 use crate::values::{Invalid, Name, is_default, quote};
 use foldhash::HashSet;
@@ -96,6 +92,30 @@ impl JsonSchema for Memory {
     }
 }
 
+/// What is remembered of one compartment.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Compartment {
+    /// From its last decision.
+    pub state: State,
+    /// The score of the latest batch that ended. A decision returns it only once.
+    pub last_outcome: Option<Outcome>,
+    /// While it has no members: its place in the order in which compartments lost theirs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    emptied: Option<u64>,
+}
+
+impl Compartment {
+    fn has_failure(&self) -> bool {
+        let State { stopped, consecutive_failures, batch, .. } = &self.state;
+        *stopped || *consecutive_failures > 0 || batch.iter().any(|entry| entry.mark == Mark::Failed)
+    }
+
+    fn has_nothing_to_remember(&self) -> bool {
+        self.last_outcome.is_none() && self.state == State { baseline: self.state.baseline, ..State::default() }
+    }
+}
+
 impl Memory {
     /// A node's status as of the last applied decision, or as it is kept while the node is [missing](Self::missing).
     pub fn previous(&self, node: &str) -> Option<Status> {
@@ -152,7 +172,7 @@ impl Memory {
             if starts_afresh {
                 member.previous = None;
             } else if member.previous.is_none() {
-                self.missing.recall(member);
+                member.previous = self.missing.previous(&member.name);
             }
         }
     }
@@ -165,7 +185,7 @@ impl Memory {
                 return Err(Conflict::new(format!("the rollout is at generation {known}, not {given}; observe again")));
             }
         }
-        grace::keep_places(&self.compartments, &self.nodes, &self.missing, snapshots);
+        self.missing.keep_places(&self.nodes, snapshots);
         Ok(())
     }
 
@@ -188,20 +208,20 @@ impl Memory {
 
     pub(super) fn remember(&mut self, decided: &[(&str, &Snapshot, &Decision)]) {
         let Some((_, first, _)) = decided.first() else { return };
-        let departed = self.nodes.update(decided);
-        self.missing.update(self.compartments.values(), departed, &self.nodes, first.now);
         if first.history.starts_afresh {
-            // A node that is within its departure grace is adopted, like any other that runs.
-            let members = decided.iter().flat_map(|(_, snapshot, _)| &snapshot.members);
-            self.missing.keep_only(members.filter(|member| member.missing));
-            self.compartments.clear();
-            self.warned = false;
+            *self = Self { nodes: std::mem::take(&mut self.nodes), ..Self::default() };
         }
         self.generation = self.generation.max(first.generation);
         self.warned |= decided.iter().any(|(_, snapshot, decision)| snapshot.fails_without_bound(decision));
 
-        for &(name, snapshot, decision) in decided {
-            self.compartments.entry(name.into()).or_default().remember(snapshot, decision);
+        let departed = self.nodes.update(decided);
+        let open_entries = self.compartments.values().flat_map(|compartment| &compartment.state.batch);
+        self.missing.update(open_entries, &departed, &self.nodes, first.now);
+
+        for &(name, _, decision) in decided {
+            let compartment = self.compartments.entry(name.into()).or_default();
+            compartment.state = decision.state.clone();
+            compartment.last_outcome = decision.outcome.or(compartment.last_outcome);
         }
         let populated = decided.iter().filter(|(_, snapshot, _)| !snapshot.members.is_empty());
         self.drop_dormant(&populated.map(|(name, ..)| *name).collect());

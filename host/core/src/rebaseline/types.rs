@@ -61,7 +61,7 @@ json_type! {
         /// Its last status was `paused` or `disabled`, so `waiting` is no retry.
         #[serde(default, deserialize_with = "or_default", skip_serializing_if = "is_default")]
         pub resumed: bool,
-        /// The controller did not list it. It was at work or down, and is kept for `departure_grace_seconds`.
+        /// The controller did not list it. It was running, and is kept for `departure_grace_seconds`.
         #[serde(default, deserialize_with = "or_default", skip_serializing_if = "is_default")]
         pub missing: bool,
     }
@@ -90,7 +90,7 @@ json_type! {
         /// The most nodes that may be out of service or at work. The guard enforces it. Default: no limit.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub max_unavailable: Option<Budget>,
-        /// For how long `apply` keeps the place of a node that goes missing while it is at work or down. Default 0.
+        /// For how long `apply` keeps the place of a running node that goes missing. Default 0.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub departure_grace_seconds: Option<u32>,
     }
@@ -265,12 +265,7 @@ impl Member {
 
     /// What `previous` is next time. A status that hides the real one overwrites nothing.
     pub(super) fn next_previous(&self) -> Option<Status> {
-        let reboots_after_failure = self.is_blocked_and_down() && self.previous == Some(Status::Erroring);
-        if self.status.is_placeholder() || self.resumes_failure() || reboots_after_failure {
-            self.previous
-        } else {
-            Some(self.status)
-        }
+        if self.status.is_placeholder() || self.resumes_failure() { self.previous } else { Some(self.status) }
     }
 }
 

@@ -4,9 +4,9 @@ use smallstr::SmallString;
 use std::borrow::{Borrow, Cow};
 use std::fmt;
 
-/// A node's name. One of up to 48 bytes is held in place, so a fleet costs no allocation for each node.
+/// A node's name. One of up to 64 bytes is held in place, so a fleet costs no allocation for each node.
 #[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Name(SmallString<[u8; 48]>);
+pub struct Name(SmallString<[u8; 64]>);
 
 impl Name {
     /// The name as text.

@@ -100,46 +100,6 @@ fn a_running_node_that_goes_missing_keeps_its_place_for_the_grace() {
 }
 
 #[test]
-fn a_gap_in_the_list_takes_no_second_node_down() {
-    let limited = |nodes: &[&str], generation: u32| {
-        let mut body = fleet(nodes, json!({"max_unavailable": 1, "departure_grace_seconds": 300}));
-        body["generation"] = json!(generation);
-        body
-    };
-    let stories: [&[(&str, u32)]; 3] = [
-        &[("in_progress", 1), ("erroring", 1), ("gone", 1), ("erroring", 1), ("gone", 1), ("gone", 1)],
-        &[("down", 1), ("gone", 1), ("gone", 2)],
-        &[("in_progress", 1), ("gone", 1), ("gone", 2), ("gone", 2)],
-    ];
-    for story in stories {
-        for mut subject in subjects() {
-            for &(status, generation) in story {
-                let tick = subject.apply(0, &limited(&[status, "waiting"], generation));
-                assert_eq!(tick.decision()["dispatch"], json!([]), "{story:?}");
-            }
-            assert_eq!(subject.apply(300, &limited(&["gone", "waiting"], 2)).decision()["dispatch"], json!(["1"]));
-        }
-    }
-}
-
-#[test]
-fn a_failure_is_scored_once_across_a_reboot_or_a_gap_after_a_pause() {
-    let stories: [&[&str]; 2] = [&["down", "erroring"], &["paused", "waiting", "gone", "waiting", "erroring"]];
-    for story in stories {
-        for mut subject in subjects() {
-            let statuses = ["in_progress", "erroring"].iter().chain(story);
-            let decisions =
-                statuses.map(|status| subject.apply(0, &fleet(&[status, "complete"], json!({}))).decision());
-            assert_eq!(
-                decisions.filter_map(|decision| decision["outcome"]["failed"].as_u64()).sum::<u64>(),
-                1,
-                "{story:?}"
-            );
-        }
-    }
-}
-
-#[test]
 fn a_reboot_that_never_ends_makes_the_rollout_stuck() {
     let mut subject = Subject::new(REBASELINE.clone());
     subject.apply(0, &fleet(&["in_progress", "waiting"], json!({})));

@@ -1,9 +1,8 @@
 //! The nodes that a call left out while they were at work. Caches and failed lists do that, and without its
 //! `previous` a node that returns finished would never be scored.
 
-use super::compartment::Compartment;
 use super::nodes::{Nodes, Record};
-use crate::rebaseline::types::{Mark, Member, Status};
+use crate::rebaseline::types::{Entry, Mark, Member, Snapshot, Status};
 use crate::values::{Name, Timestamp, is_default};
 use foldhash::{HashMap, HashSet};
 use schemars::JsonSchema;
@@ -22,15 +21,9 @@ const MAX_NODES: usize = 50_000;
 pub struct Missing(BTreeMap<Name, Absence>);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Absence {
+struct Absence {
     /// The node's `previous` when it returns.
-    pub previous: Status,
-    /// Its `resumed` when it returns.
-    #[serde(default, skip_serializing_if = "is_default")]
-    resumed: bool,
-    /// Whether it was unfinished in the open batch. If not, it was only unavailable.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub was_at_work: bool,
+    previous: Status,
     /// The time of the first call that left it out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     since: Option<Timestamp>,
@@ -40,22 +33,21 @@ pub struct Absence {
 }
 
 impl Absence {
-    /// Of a node that has this mark in the open batch, or that is watched for being down. An entry that has a
-    /// result keeps it, so its node returns as one that is accounted for. None for an entry that was finished.
-    pub fn of(mark: Option<Mark>, record: &Record) -> Option<Self> {
-        let is_finished =
-            record.details.status.is_finished() || record.previous?.is_finished() && mark != Some(Mark::Retrying);
+    /// None for a node that was finished. An entry that has a result keeps it, so its node returns as one that is
+    /// accounted for.
+    fn of(mark: Mark, record: &Record) -> Option<Self> {
+        if record.details.status.is_finished() || record.previous?.is_finished() && mark != Mark::Retrying {
+            return None;
+        }
         let previous = match mark {
-            None => record.previous?,
-            Some(_) if is_finished => return None,
-            Some(Mark::Pending) => record.previous?,
-            Some(Mark::Failed | Mark::Retrying) => Status::Erroring,
-            Some(Mark::Succeeded) => Status::Complete,
+            Mark::Pending => record.previous?,
+            Mark::Failed | Mark::Retrying => Status::Erroring,
+            Mark::Succeeded => Status::Complete,
         };
-        Some(Self { previous, resumed: record.details.resumed, was_at_work: mark.is_some(), since: None, calls: 0 })
+        Some(Self { previous, since: None, calls: 0 })
     }
 
-    pub fn age_seconds(&self, now: Option<Timestamp>) -> u32 {
+    fn age_seconds(&self, now: Option<Timestamp>) -> u32 {
         now.zip(self.since).map_or(0, |(now, since)| now.seconds_since(since))
     }
 }
@@ -69,35 +61,54 @@ impl Missing {
         self.0.keys().map(Name::as_str)
     }
 
-    pub fn get(&self, node: &str) -> Option<Absence> {
-        self.0.get(node).copied()
-    }
+    /// Puts each node that is within its departure grace back among the members. Even one that was only dispatched
+    /// may have started. To the plugin and the guard it is running, so it keeps its place in the budget and holds its batch open.
+    pub fn keep_places(&self, nodes: &Nodes, snapshots: &mut [(&str, &mut Snapshot)]) {
+        let grace = |snapshot: &Snapshot| snapshot.settings.departure_grace_seconds.unwrap_or(0);
+        let has_places = |snapshot: &Snapshot| grace(snapshot) > 0 && !snapshot.batch().is_empty();
+        if !snapshots.iter().any(|(_, snapshot)| has_places(snapshot)) {
+            return;
+        }
+        let members = snapshots.iter().flat_map(|(_, snapshot)| &snapshot.members);
+        let listed: HashSet<&str> = members.map(|member| member.name.as_str()).collect();
 
-    /// Gives a member that has returned its record back.
-    pub fn recall(&self, member: &mut Member) {
-        if let Some(absence) = self.0.get(&member.name) {
-            member.previous = Some(absence.previous);
-            member.resumed |= absence.resumed;
+        let place_of = |entry: &Entry, snapshot: &Snapshot| {
+            let absence = match nodes.get(&entry.name) {
+                Some(record) => Absence::of(entry.mark, record)?,
+                None => *self.0.get(entry.name.as_str())?,
+            };
+            let age_seconds = absence.age_seconds(snapshot.now);
+            (age_seconds < grace(snapshot)).then(|| Member {
+                previous: Some(Status::InProgress),
+                age_seconds: Some(age_seconds),
+                missing: true,
+                ..Member::new(entry.name.as_str(), Status::InProgress)
+            })
+        };
+        let places_in = |snapshot: &Snapshot| -> Vec<Member> {
+            let unlisted = snapshot.batch().iter().filter(|entry| !listed.contains(entry.name.as_str()));
+            unlisted.filter_map(|entry| place_of(entry, snapshot)).collect()
+        };
+        let places: Vec<_> = snapshots.iter().map(|(_, snapshot)| places_in(snapshot)).collect();
+        drop(listed);
+        for ((_, snapshot), places) in snapshots.iter_mut().zip(places) {
+            snapshot.members.extend(places);
         }
     }
 
-    pub fn keep_only<'a>(&mut self, members: impl Iterator<Item = &'a Member>) {
-        let kept: HashSet<&Name> = members.map(|member| &member.name).collect();
-        self.0.retain(|name, _| kept.contains(name));
-    }
-
-    /// Takes in one call. `compartments` are as they were before it, and `nodes` are those that it listed.
+    /// Takes in one call. `open_entries` are those before it, and `nodes` those that it listed.
     pub fn update<'a>(
         &mut self,
-        compartments: impl Iterator<Item = &'a Compartment>,
-        mut departed: HashMap<Name, Record>,
+        open_entries: impl Iterator<Item = &'a Entry>,
+        departed: &HashMap<Name, Record>,
         nodes: &Nodes,
         now: Option<Timestamp>,
     ) {
-        for (node, mark) in compartments.flat_map(Compartment::watched) {
-            if let Some(absence) = departed.get(node).and_then(|record| Absence::of(mark, record)) {
-                departed.remove(node);
-                self.0.insert(node.into(), absence);
+        for entry in open_entries {
+            if let Some((name, record)) = departed.get_key_value(entry.name.as_str())
+                && let Some(absence) = Absence::of(entry.mark, record)
+            {
+                self.0.insert(name.clone(), absence);
             }
         }
         self.0.retain(|name, absence| {

@@ -34,7 +34,7 @@ pub struct Details {
     pub status: Status,
     unavailable: bool,
     /// The next `resumed`.
-    pub resumed: bool,
+    resumed: bool,
 }
 
 impl Details {
