@@ -45,11 +45,11 @@ lint: lint-python lint-go
 dist *architectures="amd64 arm64":
     scripts/dist.sh {{ architectures }}
 
-# Measure beside OPA and native code. Takes a number of rounds, then any of: process http contract-1 load apply store verify
+# Measure beside OPA and native code. Takes a number of rounds, then any of: process http contract-1 start load apply store verify
 bench *arguments: guests
     cargo build --locked --release -p rollgate-cli -p rollgate-bench
     cargo build --locked --release --manifest-path guests/Cargo.toml --bin native --target-dir target/native
-    {{ need }} opa openssl postgres && target/release/rollgate-bench "$@"
+    {{ need }} go opa openssl postgres && target/release/rollgate-bench "$@"
 
 # Play days of ticks on an injected clock, and print the store's size and the server's memory
 soak days="30":

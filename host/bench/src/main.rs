@@ -7,6 +7,7 @@ mod in_process;
 mod over_http;
 mod report;
 mod server;
+mod start;
 mod stored;
 mod verify;
 mod workload;
@@ -20,10 +21,11 @@ const SCRATCH: &str = "target/bench/scratch";
 
 type Part = fn(&mut Samples) -> Result<()>;
 
-const PARTS: [(&str, Part); 7] = [
+const PARTS: &[(&str, Part)] = &[
     ("process", in_process::measure),
     ("http", over_http::cost),
     ("contract-1", over_http::contract_1),
+    ("start", start::measure),
     ("load", over_http::load),
     ("apply", stored::measure),
     ("store", growth::measure),
@@ -80,7 +82,7 @@ fn main() -> Result<()> {
     let mut arguments = std::env::args().skip(1);
     let rounds: usize = arguments.next().map_or(Ok(5), |text| text.parse())?;
     let chosen: Vec<String> = arguments.collect();
-    let names = PARTS.map(|(name, _)| name);
+    let names: Vec<&str> = PARTS.iter().map(|(name, _)| *name).collect();
     ensure!(chosen.iter().all(|name| names.contains(&&**name)), "the parts are {}", names.join(", "));
 
     let mut samples = Samples::default();

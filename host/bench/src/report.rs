@@ -88,6 +88,13 @@ fn targets(samples: &Samples) -> String {
         row("The same, 50,000 nodes", "cpu journal 50000", "cpu rollgate 50000", Within(1.5), 1.0),
         row("Small `apply`, against a bare commit", "commit apply", "commit bare", Within(1.5), 1.0),
         row("`apply` of 50,000 nodes, against `decide`", "wait apply", "wait decide", Within(1.5), 1.0),
+        row(
+            "Go's `Start` to a decision, against the baseline's start",
+            "first decision",
+            "ready baseline",
+            Within(0.5),
+            1.0,
+        ),
         row("Memory when idle, against OPA", "idle journal", "idle opa", Within(1.0), 1.0),
         row("Memory after 50,000 nodes, against OPA", "after journal", "after opa", Within(1.0), 1.0),
     ];
