@@ -25,3 +25,25 @@ macro_rules! plugin {
         $($contract)::+::export!(Plugin with_types_in $($contract)::+);
     };
 }
+
+/// What each policy's `rules!` expands to. Off WebAssembly nothing is exported, as with [`plugin!`].
+#[doc(hidden)]
+#[macro_export]
+macro_rules! export_rules {
+    ($policy:ident, $check:expr) => {
+        #[cfg_attr(not(target_arch = "wasm32"), allow(dead_code))]
+        struct Rules;
+
+        impl $crate::$policy::rules_bindings::Guest for Rules {
+            fn check(
+                snapshot: $crate::$policy::Snapshot,
+                decision: $crate::$policy::Decision,
+            ) -> ::core::result::Result<::std::vec::Vec<$crate::Violation>, $crate::Invalid> {
+                $check(snapshot, decision)
+            }
+        }
+
+        #[cfg(target_arch = "wasm32")]
+        $crate::$policy::rules_bindings::export!(Rules with_types_in $crate::$policy::rules_bindings);
+    };
+}

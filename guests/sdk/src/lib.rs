@@ -28,6 +28,8 @@
 //! them, so choose what is safe then. A decision that waits for a time should set `recheck_after_seconds`, or a
 //! controller that runs on events may not call again.
 //!
+//! A team's own safety rules are a second component, made with the module's [`rules!`](rebaseline::rules).
+//!
 //! The feature `bump` replaces Rust's allocator with a faster one that never frees. All that a call ever
 //! allocates then counts toward the memory limit, so leave it off if you make many temporary values.
 #![warn(missing_docs, missing_debug_implementations, clippy::missing_errors_doc, clippy::unwrap_used)]
@@ -40,4 +42,4 @@ pub mod revert_gate;
 pub mod supersession;
 mod types;
 
-pub use types::{Invalid, Label, Tunable, label, tunable};
+pub use types::{Invalid, Label, Tunable, Violation, label, tunable};

@@ -1,5 +1,6 @@
 //! Which nodes a rollout works on next. The types are those of wit/v2/rebaseline.wit.
 
+pub use crate::Violation;
 pub use bindings::exports::rollgate::rebaseline::policy::*;
 #[doc(hidden)]
 pub use bindings::{export, exports};
@@ -26,6 +27,33 @@ macro_rules! rebaseline_plugin {
 /// Makes a `fn(Snapshot) -> Result<Decision, Invalid>` the component's `decide`.
 #[doc(inline)]
 pub use rebaseline_plugin as plugin;
+
+#[doc(hidden)]
+pub mod rules_bindings {
+    pub use exports::rollgate::rebaseline::rules::Guest;
+
+    wit_bindgen::generate!({
+        path: "../../wit/v2/rebaseline.wit",
+        world: "rebaseline-rules",
+        with: {
+            "rollgate:rebaseline/types@2.0.0": crate::types::shared,
+            "rollgate:rebaseline/policy@2.0.0": crate::rebaseline,
+        },
+        pub_export_macro: true,
+    });
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! rebaseline_rules {
+    ($check:expr) => {
+        $crate::export_rules!(rebaseline, $check);
+    };
+}
+
+/// Makes a `fn(Snapshot, Decision) -> Result<Vec<Violation>, Invalid>` the `check` of a rules component.
+#[doc(inline)]
+pub use rebaseline_rules as rules;
 
 impl Snapshot {
     /// The value of one of a member's labels.

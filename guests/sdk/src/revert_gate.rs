@@ -1,5 +1,6 @@
 //! How a drive answers an operator's requests. The types are those of wit/v2/revert-gate.wit.
 
+pub use crate::Violation;
 pub use bindings::exports::rollgate::revert_gate::policy::*;
 #[doc(hidden)]
 pub use bindings::{export, exports};
@@ -26,6 +27,33 @@ macro_rules! revert_gate_plugin {
 /// Makes a `fn(Snapshot) -> Result<Decision, Invalid>` the component's `decide`.
 #[doc(inline)]
 pub use revert_gate_plugin as plugin;
+
+#[doc(hidden)]
+pub mod rules_bindings {
+    pub use exports::rollgate::revert_gate::rules::Guest;
+
+    wit_bindgen::generate!({
+        path: "../../wit/v2/revert-gate.wit",
+        world: "revert-gate-rules",
+        with: {
+            "rollgate:revert-gate/types@2.0.0": crate::types::shared,
+            "rollgate:revert-gate/policy@2.0.0": crate::revert_gate,
+        },
+        pub_export_macro: true,
+    });
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! revert_gate_rules {
+    ($check:expr) => {
+        $crate::export_rules!(revert_gate, $check);
+    };
+}
+
+/// Makes a `fn(Snapshot, Decision) -> Result<Vec<Violation>, Invalid>` the `check` of a rules component.
+#[doc(inline)]
+pub use revert_gate_rules as rules;
 
 impl Snapshot {
     /// The pending request for an action. There is at most one.

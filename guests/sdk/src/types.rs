@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 pub use bindings::rollgate::rebaseline::types as shared;
-pub use shared::{Invalid, Label, Tunable};
+pub use shared::{Invalid, Label, Tunable, Violation};
 
 #[allow(missing_docs, reason = "the contract documents only what is not plain from a name")]
 mod bindings {
@@ -20,6 +20,18 @@ impl Invalid {
     /// `field` is a path in the snapshot, such as `instances[2].id`.
     pub fn new(field: impl Into<String>, problem: &str) -> Self {
         Self { field: field.into(), problem: problem.into() }
+    }
+}
+
+impl Violation {
+    /// `rule` is a stable id of 1 to 64 of `a-z0-9_`, and `message` says what the rule demands.
+    pub fn new(rule: &str, message: impl Into<String>) -> Self {
+        Self { rule: rule.into(), message: message.into(), objects: Vec::new() }
+    }
+
+    /// The same violation, naming the nodes, instances or requests at fault.
+    pub fn by(self, objects: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { objects: objects.into_iter().map(Into::into).collect(), ..self }
     }
 }
 
