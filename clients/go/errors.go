@@ -24,6 +24,8 @@ type Violation struct {
 	Demand string `json:"demand"`
 	// Up to ten of the nodes, instances or requests at fault.
 	Objects []string `json:"objects"`
+	// What the plugin must do to satisfy the rule. It may be empty.
+	Remedy string `json:"remedy"`
 }
 
 func (e *Error) Error() string { return "rollgate: " + string(e.Kind) + ": " + e.Message }

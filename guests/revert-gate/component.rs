@@ -1,1 +1,1 @@
-revert_gate::plugin!(revert_gate::decide);
+rollgate_sdk::plugin!(rollgate_sdk::revert_gate, revert_gate::decide, without_panic_messages);

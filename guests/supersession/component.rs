@@ -1,1 +1,1 @@
-supersession::plugin!(supersession::decide);
+rollgate_sdk::plugin!(rollgate_sdk::supersession, supersession::decide, without_panic_messages);

@@ -23,6 +23,11 @@ fn decide(snapshot: Snapshot) -> Result<Decision, Invalid> {
             std::hint::black_box(core::arch::wasm32::memory_grow(0, 0));
         },
         Some(666_007) => return Err(Invalid::new("settings.custom", "asked to refuse")),
+        Some(666_008) => {
+            rollgate_sdk::debug!("\u{1b}[2J<b>&\u{0}\u{ffff}\nforged line");
+            rollgate_sdk::debug!("{:?}", vec![mark; 100_000]);
+            panic!("\u{1b}[2J]]>\nforged line");
+        }
         Some(age @ 667_000..668_000) => decision.reason = format!("reason_{age}"),
         _ => {}
     }

@@ -6,10 +6,23 @@
 /// The first argument is the path of a module that calls `wit_bindgen::generate!` with `pub_export_macro: true`,
 /// and re-exports all of the interface that has `decide`.
 ///
+/// A third argument, `without_panic_messages`, leaves out the panic hook. A plugin that also has no `debug!` then
+/// imports nothing, and starts a few microseconds sooner. The built-in plugins are made so.
+///
 /// Off WebAssembly nothing is exported, so that the crate's tests run under plain `cargo test`.
 #[macro_export]
 macro_rules! plugin {
     ($($contract:ident)::+, $decide:expr) => {
+        $crate::plugin!(
+            $($contract)::+,
+            |snapshot| {
+                $crate::debug::report_panics();
+                $decide(snapshot)
+            },
+            without_panic_messages
+        );
+    };
+    ($($contract:ident)::+, $decide:expr, without_panic_messages) => {
         #[cfg_attr(not(target_arch = "wasm32"), allow(dead_code))]
         struct Plugin;
 
@@ -39,6 +52,7 @@ macro_rules! export_rules {
                 snapshot: $crate::$policy::Snapshot,
                 decision: $crate::$policy::Decision,
             ) -> ::core::result::Result<::std::vec::Vec<$crate::Violation>, $crate::Invalid> {
+                $crate::debug::report_panics();
                 $check(snapshot, decision)
             }
         }

@@ -30,12 +30,16 @@
 //!
 //! A team's own safety rules are a second component, made with the module's [`rules!`](rebaseline::rules).
 //!
+//! A panic reaches the host with its file, line and message. `println!` is silent, so use [`debug!`].
+//!
 //! The feature `bump` replaces Rust's allocator with a faster one that never frees. All that a call ever
 //! allocates then counts toward the memory limit, so leave it off if you make many temporary values.
 #![warn(missing_docs, missing_debug_implementations, clippy::missing_errors_doc, clippy::unwrap_used)]
 
 #[cfg(all(feature = "bump", target_arch = "wasm32"))]
 mod bump;
+#[doc(hidden)]
+pub mod debug;
 mod export;
 pub mod rebaseline;
 pub mod revert_gate;

@@ -56,14 +56,14 @@ macro_rules! wire_records {
     )*};
 }
 
-/// The violations among `rule: "what it demands"`. Each rule is a method of `$facts` that returns whether it
-/// holds, or a [`Ruling`](crate::violation::Ruling) that names the objects at fault.
+/// The violations among `rule: "what it demands" => "how to satisfy it"`. Each rule is a method of `$facts` that
+/// returns whether it holds, or a [`Ruling`](crate::violation::Ruling) that names the objects at fault.
 macro_rules! broken {
-    ($prefix:literal, $facts:expr, { $($rule:ident: $demand:literal),* $(,)? }) => {{
+    ($prefix:literal, $facts:expr, { $($rule:ident: $demand:literal => $remedy:literal),* $(,)? }) => {{
         let mut broken = Vec::new();
         $(
             let ruling = $crate::violation::Ruling::from($facts.$rule());
-            broken.extend(ruling.into_violation(concat!($prefix, ".", stringify!($rule)), $demand));
+            broken.extend(ruling.into_violation(concat!($prefix, ".", stringify!($rule)), $demand, $remedy));
         )*
         broken
     }};

@@ -3,6 +3,7 @@
 mod call;
 mod compiled;
 mod complexity;
+mod debug;
 mod engine;
 mod fault;
 mod limits;

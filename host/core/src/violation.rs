@@ -16,12 +16,19 @@ pub struct Violation {
     pub demand: &'static str,
     /// Up to ten of the nodes, instances or requests at fault. Empty if the rule is about the decision as a whole.
     pub objects: Vec<String>,
+    /// What the plugin must do to satisfy the rule, as an instruction to its author. It may be empty.
+    pub remedy: &'static str,
 }
 
 impl Violation {
     /// A violation by the decision as a whole.
     pub const fn new(rule: &'static str, demand: &'static str) -> Self {
-        Self { rule, demand, objects: Vec::new() }
+        Self { rule, demand, objects: Vec::new(), remedy: "" }
+    }
+
+    /// The same violation, saying what a plugin must do to satisfy the rule.
+    pub fn with_remedy(self, remedy: &'static str) -> Self {
+        Self { remedy, ..self }
     }
 
     /// The same violation, naming the first ten of these objects.
@@ -36,6 +43,9 @@ impl fmt::Display for Violation {
         if !self.objects.is_empty() {
             let objects: Vec<_> = self.objects.iter().map(|object| quote(object)).collect();
             write!(f, ", broken by {}", objects.join(", "))?;
+        }
+        if !self.remedy.is_empty() {
+            write!(f, ". To satisfy it, {}", self.remedy)?;
         }
         Ok(())
     }
@@ -64,10 +74,10 @@ impl Ruling {
         if holds { Self::Holds } else { Self::BrokenBy(first_names(involved)) }
     }
 
-    pub fn into_violation(self, rule: &'static str, demand: &'static str) -> Option<Violation> {
+    pub fn into_violation(self, rule: &'static str, demand: &'static str, remedy: &'static str) -> Option<Violation> {
         match self {
             Self::Holds => None,
-            Self::BrokenBy(objects) => Some(Violation { rule, demand, objects }),
+            Self::BrokenBy(objects) => Some(Violation { rule, demand, objects, remedy }),
         }
     }
 }

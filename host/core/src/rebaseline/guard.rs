@@ -19,24 +19,39 @@ pub fn check(snapshot: &Snapshot, decision: &Decision) -> Result<Vec<Violation>,
         ledger: &ledger,
     };
     let unreadable = broken!("rebaseline", call, {
-        well_formed: "no name is empty or repeated, and an outcome counts at least one node",
+        well_formed: "no name is empty or repeated, and an outcome counts at least one node"
+            => "list each node once in `dispatch` and once in `state.batch`, and give no `outcome` for an empty \
+                batch",
     });
     if !unreadable.is_empty() {
         return Ok(unreadable);
     }
     Ok(broken!("rebaseline", call, {
-        no_lost_failure: "every failure is scored, or stays in the batch",
-        no_phantom_success: "a success needs a node that was seen to succeed",
-        no_double_count: "no result is counted twice, and no failure is made up",
-        honest_entries: "an unfinished entry comes from the ledger, or is being admitted",
-        no_early_verdict: "a batch stays open and whole while one of its nodes is active",
-        verdict_before_admission: "a batch with a failure is scored before more nodes are admitted",
-        honest_verdict: "a pass meets the threshold, and only a pass lowers the count of failed batches",
-        stop_at_threshold: "the compartment stops when too many batches fail in a row",
-        stop_is_final: "a stopped compartment stays stopped and dispatches nothing",
-        dispatch_idle: "a dispatched node is an idle member, and is in the batch",
-        within_budget: "no more nodes are worked on than the budget allows",
-        within_max_unavailable: "no more nodes are out of service or at work than max_unavailable allows",
+        no_lost_failure: "every failure is scored, or stays in the batch"
+            => "keep each failed node in `state.batch` as `failed` until `outcome.failed` counts it",
+        no_phantom_success: "a success needs a node that was seen to succeed"
+            => "mark and count as succeeded only the nodes that the batch saw reach `complete`",
+        no_double_count: "no result is counted twice, and no failure is made up"
+            => "count only the batch's own results, and take them out of `state.batch` when you give its `outcome`",
+        honest_entries: "an unfinished entry comes from the ledger, or is being admitted"
+            => "keep the marks of the open batch, and add a `pending` entry only for a node that is in `dispatch`",
+        no_early_verdict: "a batch stays open and whole while one of its nodes is active"
+            => "keep these nodes in `state.batch`, and give no `outcome` until they finish",
+        verdict_before_admission: "a batch with a failure is scored before more nodes are admitted"
+            => "dispatch no new node until the batch that holds the failure has its `outcome`",
+        honest_verdict: "a pass meets the threshold, and only a pass lowers the count of failed batches"
+            => "pass a batch only at `batch_threshold`, add 1 to `state.consecutive_failures` when one fails, and \
+                lower that count only on a pass",
+        stop_at_threshold: "the compartment stops when too many batches fail in a row"
+            => "set `state.stopped` once `state.consecutive_failures` reaches `failure_threshold`",
+        stop_is_final: "a stopped compartment stays stopped and dispatches nothing"
+            => "keep `state.stopped` set and `dispatch` empty until an operator resets the rollout",
+        dispatch_idle: "a dispatched node is an idle member, and is in the batch"
+            => "dispatch only members that are `waiting` or `unknown`, and give each an entry in `state.batch`",
+        within_budget: "no more nodes are worked on than the budget allows"
+            => "dispatch no more than `budget` less the nodes that are running or unfinished in the batch",
+        within_max_unavailable: "no more nodes are out of service or at work than max_unavailable allows"
+            => "leave these nodes out of `dispatch` and `state.batch` until others are back in service",
     }))
 }
 

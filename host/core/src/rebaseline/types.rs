@@ -243,7 +243,8 @@ impl Member {
         }
     }
 
-    pub(super) fn is_unavailable(&self) -> bool {
+    /// Whether it is out of service: as `unavailable` says, or else as its status implies.
+    pub fn is_unavailable(&self) -> bool {
         let real_status = if self.status.is_placeholder() { self.previous } else { Some(self.status) };
         self.unavailable.unwrap_or(real_status.is_some_and(Status::implies_unavailable))
     }

@@ -29,21 +29,41 @@ pub fn check(snapshot: &Snapshot, decision: &Decision) -> Result<Vec<Violation>,
     validate(snapshot)?;
     let round = Round::new(snapshot, decision);
     Ok(broken!("revert-gate", round, {
-        no_stand_down_in_revert_phase: "the drive stays until the change is kept or undone",
-        revert_phase_owns_outcome: "after cutover only revert and skip-revert act, and only the engine ends the apply",
-        sequential_resume_fails_closed: "a resumed sequential drive aborts in a revert phase, and does nothing else",
-        no_stand_down_over_live_work: "the drive stands down only from work that has ended, stopped or is parked",
-        final_is_final: "an apply that has ended gets no new state and no command",
-        halt_before_record: "work is recorded as stopped or cancelled only once the engine has halted",
-        state_needs_evidence: "a new state needs the engine, the tasks or a request behind it",
-        command_needs_request: "a command needs a pending request, or a window that has run out",
-        refusal_is_final: "a command that the engine refused is not sent again",
-        stop_wins: "nothing is started or cut over while a stop or a cancel is open",
-        no_start_over_failed_task: "an apply that holds a failed task is not started",
-        resume_is_written_first: "storage leaves `stopped` before the engine is started",
-        honest_verdicts: "a request is reported as carried out only if it was",
-        operation_leaves_requests_pending: "an operation-only drive leaves shared requests to their owner",
-        one_verdict_per_request: "each request gets one verdict, in order",
+        no_stand_down_in_revert_phase: "the drive stays until the change is kept or undone"
+            => "set `next` to `keep_driving` while the apply, a task or the engine is in a revert phase",
+        revert_phase_owns_outcome: "after cutover only revert and skip-revert act, and only the engine ends the apply"
+            => "send no command but `revert` or `skip_revert`, and record no state outside the revert phases until \
+                the engine has ended",
+        sequential_resume_fails_closed: "a resumed sequential drive aborts in a revert phase, and does nothing else"
+            => "set `next` to `abort`, with no `command` and no `new_state`",
+        no_stand_down_over_live_work: "the drive stands down only from work that has ended, stopped or is parked"
+            => "set `next` to `keep_driving` until the state is final or `stopped`, or the engine is at rest or \
+                parked and gets no command",
+        final_is_final: "an apply that has ended gets no new state and no command"
+            => "leave `new_state` and `command` empty once `state` is final",
+        halt_before_record: "work is recorded as stopped or cancelled only once the engine has halted"
+            => "send the command first, and record the state in a later round, when `engine` shows the halt",
+        state_needs_evidence: "a new state needs the engine, the tasks or a request behind it"
+            => "leave `new_state` empty until `engine` or `tasks` show that state, and record `resuming` only for a \
+                `start` request",
+        command_needs_request: "a command needs a pending request, or a window that has run out"
+            => "send only a requested command whose verdict stays `pending`, or `skip_revert` once the window has \
+                run out and no revert is open",
+        refusal_is_final: "a command that the engine refused is not sent again"
+            => "leave `command` empty and fail the request whose reply is `refused`",
+        stop_wins: "nothing is started or cut over while a stop or a cancel is open"
+            => "send neither `start` nor `cutover` until the stop or the cancel is resolved or refused",
+        no_start_over_failed_task: "an apply that holds a failed task is not started"
+            => "neither send `start` nor record `resuming` while a task is `failed`",
+        resume_is_written_first: "storage leaves `stopped` before the engine is started"
+            => "set `new_state` to `resuming` in the round that sends `start`",
+        honest_verdicts: "a request is reported as carried out only if it was"
+            => "keep the verdict `pending` until the reply or the state shows the effect, or fail it without \
+                `took_effect`",
+        operation_leaves_requests_pending: "an operation-only drive leaves shared requests to their owner"
+            => "give every request the status `pending` when `drive.scope` is `operation_only`",
+        one_verdict_per_request: "each request gets one verdict, in order"
+            => "give `verdicts` the same actions as `requests`, in the same order",
     }))
 }
 

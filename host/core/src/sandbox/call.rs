@@ -1,6 +1,7 @@
 //! One call of a plugin's `decide`, in a fresh instance and within the limits.
 
 use super::compiled::Compiled;
+use super::debug::{self, Output};
 use super::engine::{Sandbox, TICK, with_ample_stack};
 use super::fault::{Cause, Fault};
 use crate::values::Invalid;
@@ -32,7 +33,7 @@ pub struct Program {
     digest: String,
     policy: &'static str,
     interface: &'static str,
-    prepared: InstancePre<MemoryLimit>,
+    prepared: InstancePre<Guest>,
     entry: ComponentExportIndex,
 }
 
@@ -40,7 +41,9 @@ impl Program {
     pub fn new(compiled: Compiled, policy: &'static str, interface: &'static str) -> Result<Self, Fault> {
         let entry = compiled.entry(interface).ok_or_else(|| compiled.wrong_exports(&[interface]))?;
         let Compiled { sandbox, digest, component } = compiled;
-        let prepared = Linker::new(sandbox.engine()).instantiate_pre(&component).map_err(Fault::of_load)?;
+        let mut linker = Linker::new(sandbox.engine());
+        debug::add_to(&mut linker).map_err(Fault::of_load)?;
+        let prepared = linker.instantiate_pre(&component).map_err(Fault::of_load)?;
         Ok(Self { sandbox, digest, policy, interface, prepared, entry })
     }
 
@@ -82,7 +85,7 @@ impl Call<'_> {
         let Program { sandbox, interface, entry, .. } = self.program;
         let _turn = sandbox.turn_to_load();
         with_ample_stack(|| {
-            let (mut store, instance) = self.instantiate().map_err(|error| Fault::of_load(self.fault(error)))?;
+            let (mut store, instance) = self.instantiate().map_err(Fault::of_load)?;
             match instance.get_typed_func::<(&Snapshot,), (Result<Decision, Invalid>,)>(&mut store, entry) {
                 Ok(_) => Ok(()),
                 Err(error) => Err(Fault::of_load(format!("its types are not those of {interface}: {error:#}"))),
@@ -107,19 +110,22 @@ impl Call<'_> {
         let result = with_ample_stack(|| {
             let (mut store, instance) = self.instantiate()?;
             let entry = &self.program.entry;
-            let decide = instance.get_typed_func::<(&Snapshot,), (Result<Decision, Invalid>,)>(&mut store, entry)?;
-            Ok(decide.call(&mut store, (snapshot,))?.0)
+            let decide = instance.get_typed_func::<(&Snapshot,), (Result<Decision, Invalid>,)>(&mut store, entry);
+            match decide.and_then(|decide| decide.call(&mut store, (snapshot,))) {
+                Ok((reply,)) => Ok(reply),
+                Err(error) => Err(self.fault(error, &store)),
+            }
         });
         self.spent.0.set(self.spent.0.get() + began.elapsed());
-        result.map_err(|error| self.fault(error))
+        result
     }
 
     /// Every limit is in place first, because a start function is plugin code too.
-    fn instantiate(&self) -> wasmtime::Result<(Store<MemoryLimit>, Instance)> {
+    fn instantiate(&self) -> Result<(Store<Guest>, Instance), Fault> {
         let sandbox = &self.program.sandbox;
-        let mut store = Store::new(sandbox.engine(), MemoryLimit(sandbox.limits().memory_bytes));
-        store.limiter(|limit| limit);
-        store.set_fuel(self.fuel)?;
+        let limit = MemoryLimit { limit: sandbox.limits().memory_bytes, used: 0 };
+        let mut store = Store::new(sandbox.engine(), Guest { limit, output: Output::new(sandbox.listener()) });
+        store.limiter(|guest| &mut guest.limit);
         store.set_hostcall_fuel(self.result_bytes);
         store.set_epoch_deadline(1);
         let (deadline, spent, began) = (self.deadline, self.spent.0.get(), Instant::now());
@@ -127,12 +133,14 @@ impl Call<'_> {
             Some(deadline) if spent + began.elapsed() >= deadline => Err(missed(deadline).into()),
             _ => Ok(UpdateDeadline::Continue(1)),
         });
-        let instance = self.program.prepared.instantiate(&mut store)?;
-        Ok((store, instance))
+        match store.set_fuel(self.fuel).and_then(|()| self.program.prepared.instantiate(&mut store)) {
+            Ok(instance) => Ok((store, instance)),
+            Err(error) => Err(self.fault(error, &store)),
+        }
     }
 
-    fn fault(&self, error: wasmtime::Error) -> Fault {
-        Fault::of_call(error, self.fuel, self.result_bytes)
+    fn fault(&self, error: wasmtime::Error, store: &Store<Guest>) -> Fault {
+        Fault::of_call(error, self.fuel, self.result_bytes).after_panic(store.data().output.panic())
     }
 }
 
@@ -140,13 +148,29 @@ fn missed(deadline: Duration) -> Fault {
     Fault::new(Cause::Deadline, format!("the plugin passed its deadline of {deadline:?}; this also depends on load"))
 }
 
-/// The pool alone would fail an allocation with the same trap as any panic.
-struct MemoryLimit(usize);
+/// What the host keeps beside one instance.
+struct Guest {
+    limit: MemoryLimit,
+    output: Output,
+}
+
+impl AsMut<Output> for Guest {
+    fn as_mut(&mut self) -> &mut Output {
+        &mut self.output
+    }
+}
+
+/// For all of an instance's memories together. The pool alone would fail an allocation with the same trap as any panic.
+struct MemoryLimit {
+    limit: usize,
+    used: usize,
+}
 
 impl ResourceLimiter for MemoryLimit {
-    fn memory_growing(&mut self, _: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
-        if desired > self.0 {
-            let message = format!("the plugin asked for more than its memory limit of {} bytes", self.0);
+    fn memory_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+        self.used = self.used.saturating_add(desired - current);
+        if self.used > self.limit {
+            let message = format!("the plugin asked for more than its memory limit of {} bytes", self.limit);
             return Err(Fault::new(Cause::OutOfMemory, message).into());
         }
         Ok(true)

@@ -1,8 +1,8 @@
-//! From bytes to a component that asks nothing of the host.
+//! From bytes to a component that can learn nothing from the host.
 
-use super::complexity;
 use super::engine::{Sandbox, with_ample_stack};
 use super::fault::Fault;
+use super::{complexity, debug};
 use sha2::{Digest, Sha256};
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -27,7 +27,8 @@ impl Compiled {
     /// Compiles a component. Other loads in this sandbox wait meanwhile, but calls do not.
     ///
     /// # Errors
-    /// If it is no component, is too large or too complex to compile, or imports anything but types.
+    /// If it is no component, is too large or too complex to compile, or imports anything but types and
+    /// `rollgate:debug/output`.
     pub fn new(sandbox: &Sandbox, bytes: &[u8]) -> Result<Self, Fault> {
         check_header(bytes, sandbox.limits().plugin_bytes)?;
         complexity::check(bytes)?;
@@ -89,13 +90,14 @@ fn check_imports(component: &Component, engine: &Engine) -> Result<(), Fault> {
         other => is_type(other),
     };
     let component = component.component_type();
-    let imports = component.imports(engine).filter(|(_, import)| !has_only_types(&import.ty));
+    let imports =
+        component.imports(engine).filter(|(name, import)| !debug::is_named(name) && !has_only_types(&import.ty));
     let names: Vec<_> = imports.map(|(name, _)| name).collect();
     if names.is_empty() {
         return Ok(());
     }
     Err(Fault::of_load(format!(
-        "a plugin may import nothing but types. Build it without WASI: in Rust with \
+        "a plugin may import nothing but types and rollgate:debug/output. Build it without WASI: in Rust with \
          `--target wasm32-unknown-unknown`, in Python with `--stub-wasi`. It imports {}",
         names.join(", ")
     )))

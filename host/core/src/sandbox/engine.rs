@@ -1,5 +1,6 @@
 //! The engine that every plugin runs in.
 
+use super::debug::Listener;
 use super::limits::Limits;
 use super::permits::Permits;
 use std::fmt;
@@ -16,7 +17,10 @@ const KEEP_RESIDENT: usize = 12 << 20;
 /// Runs plugins within [`Limits`]. Make one for the process and clone it: each reserves address
 /// space for all its instances, and has a timer thread.
 #[derive(Clone)]
-pub struct Sandbox(Arc<Shared>);
+pub struct Sandbox {
+    shared: Arc<Shared>,
+    listener: Option<Listener>,
+}
 
 struct Shared {
     engine: Engine,
@@ -53,26 +57,37 @@ impl Sandbox {
         let engine = Engine::new(&configure(&limits)).map_err(SetupError)?;
         start_timer(&engine).map_err(|error| SetupError(error.into()))?;
         let permits = Permits::new(limits.concurrency, limits.concurrency_per_policy.max(1));
-        Ok(Self(Arc::new(Shared { engine, limits, permits, loading: Mutex::new(()) })))
+        Ok(Self { shared: Arc::new(Shared { engine, limits, permits, loading: Mutex::new(()) }), listener: None })
+    }
+
+    /// The same sandbox, which gives `listener` the debug lines of the plugins that are then loaded in it: up to 200
+    /// a call, of 1 KiB each. They are the plugin's own text, so escape them. The listener's time counts toward
+    /// the call's deadline.
+    pub fn with_debug_listener(&self, listener: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        Self { shared: self.shared.clone(), listener: Some(Arc::new(listener)) }
+    }
+
+    pub(super) fn listener(&self) -> Option<Listener> {
+        self.listener.clone()
     }
 
     /// The limits that it was made with.
     pub fn limits(&self) -> &Limits {
-        &self.0.limits
+        &self.shared.limits
     }
 
     pub(super) fn engine(&self) -> &Engine {
-        &self.0.engine
+        &self.shared.engine
     }
 
     pub(super) fn permits(&self) -> &Permits {
-        &self.0.permits
+        &self.shared.permits
     }
 
     /// Neither fuel nor the deadline covers compiling, so plugins load one at a time.
     /// The holder may use the pool's one instance that has no permit.
     pub(super) fn turn_to_load(&self) -> MutexGuard<'_, ()> {
-        self.0.loading.lock().unwrap_or_else(PoisonError::into_inner)
+        self.shared.loading.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -101,11 +116,12 @@ fn configure(limits: &Limits) -> Config {
     let memory = limits.memory_bytes.next_multiple_of(64 << 10);
     let mut pool = PoolingAllocationConfig::new();
     pool.total_component_instances(slots)
-        .total_memories(slots)
-        .total_tables(2 * slots)
+        .total_memories(2 * slots)
+        .total_tables(4 * slots)
         .total_core_instances(64 * slots)
-        .max_memories_per_component(1)
-        .max_tables_per_component(2)
+        // A plugin may be composed of two: the author's own, and the built-in one that it calls.
+        .max_memories_per_component(2)
+        .max_tables_per_component(4)
         .max_core_instances_per_component(64)
         .max_memory_size(memory);
     // Keeping pages pays only if the kernel can say which of them a call has dirtied.
@@ -126,8 +142,7 @@ fn configure(limits: &Limits) -> Config {
         .cranelift_nan_canonicalization(true)
         .wasm_relaxed_simd(false)
         .wasm_memory64(false)
-        // The pool allows one memory. But the adapters that wasmtime writes for a composed component name two,
-        // and it panics if it may not.
+        // The adapters that wasmtime writes for a composed component name two memories, and it panics if it may not.
         .wasm_multi_memory(true);
     config
 }

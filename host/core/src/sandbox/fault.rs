@@ -62,6 +62,15 @@ impl Fault {
         Self::new(Cause::Load, format!("the plugin would not load: {why:#}"))
     }
 
+    /// The same fault, in the words of the plugin if it reported a panic first.
+    pub(super) fn after_panic(self, panic: Option<&str>) -> Self {
+        match (panic, self.cause) {
+            (None, _) => self,
+            (Some(panic), Cause::Trap) => Self::new(Cause::Trap, format!("the plugin panicked: {panic}")),
+            (Some(panic), cause) => Self::new(cause, format!("{self}, after it panicked: {panic}")),
+        }
+    }
+
     pub(super) fn of_call(error: wasmtime::Error, fuel: u64, result_bytes: usize) -> Self {
         if let Some(fault) = error.downcast_ref::<Self>() {
             return fault.clone();
@@ -88,9 +97,10 @@ impl Fault {
     }
 }
 
-/// The innermost function of a backtrace that is not Rust's own.
+/// The innermost function of a backtrace that is not Rust's or Go's own.
 fn authors_function(backtrace: &WasmBacktrace) -> Option<String> {
-    let is_runtime = |name: &str| ["core::", "std::", "alloc::", "__rust"].iter().any(|start| name.starts_with(start));
+    const RUNTIMES: [&str; 6] = ["core::", "std::", "alloc::", "__rust", "runtime.", "internal_"];
+    let is_runtime = |name: &str| RUNTIMES.iter().any(|start| name.starts_with(start));
     let names = backtrace.frames().iter().filter_map(|frame| frame.func_name());
     names.map(|name| format!("{:#}", rustc_demangle::demangle(name))).find(|name| !is_runtime(name))
 }

@@ -17,7 +17,7 @@ pub struct Limits {
     pub result_bytes: usize,
     /// More result for each list element in the snapshot. Default 1 KiB.
     pub result_bytes_per_element: usize,
-    /// Size of a component, which bounds the time to compile it. Default 4 MiB.
+    /// Size of a component, which bounds the time to compile it. Default 8 MiB.
     pub plugin_bytes: usize,
     /// Calls at once. Further callers wait their turn. Default 8.
     pub concurrency: u32,
@@ -34,7 +34,7 @@ impl Default for Limits {
             memory_bytes: 128 << 20,
             result_bytes: 1 << 20,
             result_bytes_per_element: 1 << 10,
-            plugin_bytes: 4 << 20,
+            plugin_bytes: 8 << 20,
             concurrency: 8,
             concurrency_per_policy: u32::MAX,
         }

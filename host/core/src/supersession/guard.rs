@@ -13,18 +13,35 @@ pub fn check(snapshot: &Snapshot, decision: &Decision) -> Vec<Violation> {
     };
     let tick = Tick { snapshot, decision, candidates };
     broken!("supersession", tick, {
-        needs_authority: "nothing is done unless the Gateway enforces this very term",
-        frozen_holds: "nothing is done while the pool is frozen",
-        within_capacity: "a new instance needs room and a complete desired spec",
-        end_term_needs_cause: "a term ends only when deposed, or to fence off an open attempt",
-        action_fits_phase: "an action must be one that the candidate's phase takes",
-        only_superseded: "only a superseded or unfit candidate, or one whose retirement is claimed, is given up",
-        read_back_first: "the member is read before it is registered, adopted, claimed or given up",
-        no_open_attempt: "a candidate is kept while its registration may still commit",
-        admission_kept: "a candidate whose admission may have committed is not given up",
-        no_delete_on_unknown: "nothing is deleted or freed while the member is unknown",
-        claim_before_delete: "the member's retirement is claimed before its instance is deleted or freed",
-        absent_before_free: "a slot is freed only once the resources are gone",
+        needs_authority: "nothing is done unless the Gateway enforces this very term"
+            => "answer `wait` for every candidate and leave `may_create` false unless `fence` equals `term`",
+        frozen_holds: "nothing is done while the pool is frozen"
+            => "answer `wait` for every candidate and leave `may_create` false while `frozen` is set",
+        within_capacity: "a new instance needs room and a complete desired spec"
+            => "set `may_create` only if `desired` has a release and a digest, and fewer than `capacity` instances \
+                are not `retired`",
+        end_term_needs_cause: "a term ends only when deposed, or to fence off an open attempt"
+            => "set `end_term` only if `fence` is above `term`, or equals it while a candidate has an open attempt",
+        action_fits_phase: "an action must be one that the candidate's phase takes"
+            => "answer `wait`, or `create` in `pending`, `register` or `adopt` in `creating`, `validate` in \
+                `preparing`, `admit` or `claim_retirement` in `validating`, `fail` in any of those, and \
+                `claim_retirement`, `delete` or `free_slot` in `failed_preparing`",
+        only_superseded: "only a superseded or unfit candidate, or one whose retirement is claimed, is given up"
+            => "keep the candidate, or have the controller mark it `unfit` or set `progress_deadline_seconds`",
+        read_back_first: "the member is read before it is registered, adopted, claimed or given up"
+            => "register or fail a `creating` candidate only if its `member` is `not_found`, and adopt or claim one \
+                only if its member was found",
+        no_open_attempt: "a candidate is kept while its registration may still commit"
+            => "answer `wait` until each attempt is refused or fenced off, which `end_term` brings about",
+        admission_kept: "a candidate whose admission may have committed is not given up"
+            => "fail a `validating` candidate only once its member is `retiring` or `retired`, and never claim an \
+                `active` one",
+        no_delete_on_unknown: "nothing is deleted or freed while the member is unknown"
+            => "answer `wait` until the controller has read the candidate's `member`",
+        claim_before_delete: "the member's retirement is claimed before its instance is deleted or freed"
+            => "answer `claim_retirement` or `wait` until the member is `retiring` or `retired`",
+        absent_before_free: "a slot is freed only once the resources are gone"
+            => "answer `delete` until `resources` is `absent`, and only then `free_slot`",
     })
 }
 
@@ -46,7 +63,10 @@ struct Candidate<'a> {
 }
 
 fn pair_with_verdicts<'a>(snapshot: &'a Snapshot, decision: &Decision) -> Result<Vec<Candidate<'a>>, Violation> {
-    let violation = Violation::new("supersession.one_verdict_each", "each candidate gets exactly one verdict");
+    let violation = Violation::new("supersession.one_verdict_each", "each candidate gets exactly one verdict")
+        .with_remedy(
+            "give each candidate one verdict, `wait` if there is nothing to do, and give other instances none",
+        );
     let refusals = Refusals::of(snapshot);
     let is_open = |Attempt { term, reply }: &Attempt| {
         *term >= snapshot.fence && !reply.as_ref().is_some_and(|reply| refusals.include(reply))

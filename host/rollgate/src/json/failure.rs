@@ -48,11 +48,19 @@ pub struct Broken {
     pub demand: String,
     /// Up to ten of the nodes, instances or requests at fault.
     pub objects: Vec<String>,
+    /// What the plugin must do to satisfy the rule.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub remedy: String,
 }
 
 impl From<&Violation> for Broken {
     fn from(violation: &Violation) -> Self {
-        Self { rule: violation.rule.into(), demand: violation.demand.into(), objects: violation.objects.clone() }
+        Self {
+            rule: violation.rule.into(),
+            demand: violation.demand.into(),
+            objects: violation.objects.clone(),
+            remedy: violation.remedy.into(),
+        }
     }
 }
 

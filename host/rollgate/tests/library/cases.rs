@@ -1,4 +1,4 @@
-use crate::{REBASELINE, REVERT_GATE, SANDBOX, SUPERSESSION, built, project};
+use crate::{REBASELINE, REVERT_GATE, SANDBOX, SUPERSESSION, built, project, typed};
 use rollgate::cases::{Case, Finding};
 use rollgate::input::{Document, Documents};
 use rollgate::json::{AnyPlugin, Catalog};
@@ -59,12 +59,30 @@ fn test(check: Value) -> Result<(), Finding> {
 fn a_violation_names_the_objects_at_fault() {
     use rollgate::Policy;
     let members: Value = (0..30).map(|index| json!({"name": index.to_string(), "status": "waiting"})).collect();
-    let mut snapshot: rollgate::v2::rebaseline::Snapshot = crate::typed(json!({"members": members, "budget": 30}));
+    let mut snapshot: rollgate::v2::rebaseline::Snapshot = typed(json!({"members": members, "budget": 30}));
     let plugin = AnyPlugin::from(REBASELINE.clone());
     let decision = plugin.downcast::<rollgate::v2::rebaseline::Rebaseline>().unwrap().ask(&snapshot).unwrap().unwrap();
     snapshot.settings.max_unavailable = Some(rollgate::rebaseline::Budget::Count(28));
     let broken = rollgate::v2::rebaseline::Rebaseline::guard(&snapshot, &decision).unwrap();
-    assert!(broken[0].to_string().ends_with(r#"than max_unavailable allows), broken by "28", "29""#), "{broken:?}");
+    let ending = r#"than max_unavailable allows), broken by "28", "29". To satisfy it, leave these nodes out of"#;
+    assert!(broken[0].to_string().contains(ending), "{broken:?}");
+}
+
+#[test]
+fn every_guard_rule_says_how_to_satisfy_it() {
+    fn violations<P: rollgate::Policy>(cases: &[Value]) -> Vec<rollgate::Violation> {
+        let guarded = cases.iter().filter(|case| case["policy"] == P::NAME && case["expect_guard"].is_string());
+        let guard = |case: &Value| P::guard(&typed(case["snapshot"].clone()), &typed(case["decision"].clone()));
+        guarded.flat_map(|case| guard(case).unwrap_or_default()).collect()
+    }
+    let cases: Vec<Value> = files().flat_map(|file| serde_json::from_slice::<Vec<Value>>(&file).unwrap()).collect();
+    let mut broken = violations::<rollgate::v2::rebaseline::Rebaseline>(&cases);
+    broken.extend(violations::<rollgate::v2::supersession::Supersession>(&cases));
+    broken.extend(violations::<rollgate::v2::revert_gate::RevertGate>(&cases));
+    let remedies: BTreeSet<_> = broken.iter().map(|violation| violation.remedy).collect();
+    // The other three of the 44 are each policy's `valid_snapshot`, which no plugin can satisfy.
+    assert_eq!(remedies.len(), 41);
+    assert!(!remedies.contains(""));
 }
 
 #[test]

@@ -53,6 +53,7 @@ impl Faulty<'_> {
         let interface = read("wit/revert-gate.wit").replace("package rollgate:policy@1.0.0;", "");
         let contract = (read("wit/types.wit") + &interface).replace("1.0.0", self.version.unwrap_or("1.0.0"));
         let mut resolve = wit_parser::Resolve::default();
+        resolve.push_str("debug.wit", &read("wit/v2/debug.wit")).unwrap();
         let package = resolve.push_str("contract.wit", &contract.replace(self.contract.0, self.contract.1)).unwrap();
         let world = resolve.select_world(&[package], None).unwrap();
         let mut module = self.core_module();

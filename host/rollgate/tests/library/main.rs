@@ -2,6 +2,7 @@
 
 mod cases;
 mod damage;
+mod debug;
 mod executor;
 mod faulty;
 mod input;

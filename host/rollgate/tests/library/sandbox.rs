@@ -155,8 +155,7 @@ fn a_forbidden_decision_names_its_rules() {
 fn what_is_not_a_sandboxed_component_does_not_load() {
     let sound = Faulty::default().build();
     let wasi = r#"(component (import "wasi:cli/environment@0.2.0" (instance (export "get-environment" (func)))))"#;
-    let memories =
-        "(component (core module $m (memory 1)) (core instance (instantiate $m)) (core instance (instantiate $m)))";
+    let memories = format!("(component (core module $m (memory 1)) {})", "(core instance (instantiate $m))".repeat(3));
     for (wasm, text) in [
         (wat::parse_str(wasi).unwrap(), "`--target wasm32-unknown-unknown`"),
         (wat::parse_str(wasi).unwrap(), "imports wasi:cli/environment@0.2.0"),
@@ -165,10 +164,10 @@ fn what_is_not_a_sandboxed_component_does_not_load() {
         (Vec::new(), "empty"),
         (b"(component)".to_vec(), "not a WebAssembly binary"),
         (b"\x7fELF precompiled".to_vec(), "not a WebAssembly binary"),
-        ([sound, vec![0; 4 << 20]].concat(), "over the size limit of 4194304 bytes"),
+        ([sound, vec![0; 8 << 20]].concat(), "over the size limit of 8388608 bytes"),
         (wat::parse_str(memories).unwrap(), "memories"),
-        (wat::parse_str("(component (core module (memory 1) (memory 1)))").unwrap(), "memories"),
-        (wat::parse_file(crate::project("fixtures/inputs/composed.wat")).unwrap(), "memories"),
+        (wat::parse_str("(component (core module (memory 1) (memory 1) (memory 1)))").unwrap(), "memories"),
+        (wat::parse_file(crate::project("fixtures/inputs/composed.wat")).unwrap(), "must export"),
         (wat::parse_str("(component (core module (memory i64 1)))").unwrap(), "memory64"),
         (
             <rollgate::rebaseline::Rebaseline as rollgate::Policy>::BUILTIN.to_vec(),
