@@ -8,13 +8,26 @@ fn a_project_is_a_few_lines_over_the_vendored_rules() {
     assert_eq!(dir.run("rollgate new revert-gate 'Our Gate'").json(0)["crate"], "our-gate");
     let listing =
         dir.run("cd 'Our Gate'; export LC_ALL=C; ls -A . fixtures src vendor/guests vendor/wit | xargs").exits(0).out;
-    let expected = ".: .gitignore Cargo.toml README.md fixtures src vendor \
+    let expected = ".: .github .gitignore Cargo.toml README.md ci.sh fixtures setup.yaml src vendor \
                     fixtures: ours.yaml revert-gate.json src: lib.rs \
                     vendor/guests: Cargo.toml revert-gate sdk vendor/wit: v2\n";
     assert_eq!(listing, expected);
     dir.run("grep -rE '[{][{](name|wasm|policy)' 'Our Gate'").exits(1);
     dir.run("rollgate test 'Our Gate/fixtures/revert-gate.json'").says(0, " 0 failed");
     dir.run("rollgate new rebaseline 'Our Gate'").says(2, "not an empty folder");
+}
+
+#[test]
+fn a_project_for_rules_has_the_sdk_and_cases_that_only_its_rule_passes() {
+    let dir = TestDir::new();
+    for policy in ["supersession", "rebaseline", "revert-gate"] {
+        dir.run(&format!("rollgate new {policy} {policy} --rules --lang rust")).exits(0);
+        let listing =
+            dir.run(&format!("cd {policy}; ls fixtures vendor/guests .github/workflows | xargs")).exits(0).out;
+        assert!(listing.contains("fixtures: ours.yaml ") && listing.contains("rollgate.yml"), "{listing}");
+        assert!(listing.ends_with("vendor/guests: Cargo.toml sdk\n"), "{listing}");
+        dir.run(&format!("rollgate test {policy}/fixtures")).says(1, "+ actual   pass").says(1, "1 passed, 1 failed");
+    }
 }
 
 #[test]
