@@ -8,6 +8,7 @@ use rollgate::input::InputError;
 use rollgate::json::Catalog;
 use rollgate_server::files::cannot_read;
 use std::collections::HashSet;
+use std::fmt;
 use std::path::{Path, PathBuf};
 
 const DATA_EXTENSIONS: [&str; 7] = ["json", "jsonl", "ndjson", "jsonc", "json5", "yaml", "yml"];
@@ -22,9 +23,21 @@ pub struct CaseFiles {
 }
 
 pub struct FoundCase {
-    /// As `file:line`.
-    pub place: String,
+    pub place: Place,
     pub case: Result<Case, InputError>,
+}
+
+/// Where a case's document begins.
+#[derive(Clone, Default)]
+pub struct Place {
+    pub file: PathBuf,
+    pub line: u64,
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{}:{}", self.file.display(), self.line)
+    }
 }
 
 /// What it takes for a file to count as a case file.
@@ -74,7 +87,7 @@ impl CaseFiles {
         let mut found = Vec::new();
         let mut resembles = false;
         while let Some(document) = documents.next() {
-            let place = format!("{}:{}", path.display(), documents.line());
+            let place = Place { file: path.into(), line: documents.line() };
             resembles = resembles || document.as_ref().map_or(true, Case::resembles);
             match document {
                 Ok(document) => {
@@ -103,7 +116,7 @@ impl CaseFiles {
             note(format!("not a case file: {}", path.display()));
         }
         let sound = self.cases.into_iter().map(|FoundCase { place, case }| {
-            let case = case.with_context(|| place.clone())?;
+            let case = case.with_context(|| place.to_string())?;
             ensure!(catalog.find(&case.policy).is_some(), "{place}: policy: there is no policy {:?}", case.policy);
             Ok(case)
         });

@@ -65,6 +65,11 @@ pub fn note(text: impl Display) {
     let _ = writeln!(io::stderr(), "rollgate: {}", plain(text));
 }
 
+/// For a plugin's author, on standard error.
+pub fn debug_line(text: &str) {
+    let _ = writeln!(io::stderr(), "debug: {}", plain(text));
+}
+
 /// The exit code for bad usage or input.
 pub const USAGE: u8 = 2;
 

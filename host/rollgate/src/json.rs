@@ -10,6 +10,7 @@ mod schema;
 
 pub use answer::{Answer, Applied, AppliedPart};
 pub use any::{AnyPlugin, AnyPolicy};
+pub(crate) use body::Body;
 pub(crate) use calls::snapshot_json;
 pub use catalog::Catalog;
 pub use failure::{Broken, Failure, Kind};

@@ -23,7 +23,8 @@ pub struct Eval {
 impl Eval {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
         let policy = context.policy(&self.policy)?;
-        let plugin = self.tunables.give(context.load_as(&context.sandbox()?, policy, self.plugin.as_deref())?)?;
+        let sandbox = context.sandbox()?.with_debug_listener(output::debug_line);
+        let plugin = self.tunables.give(context.load_as(&sandbox, policy, self.plugin.as_deref())?)?;
         let mut documents = files::documents(self.file.as_deref())?;
         let (mut count, mut first_error) = (0, None);
         while let Some(document) = documents.next() {

@@ -1,9 +1,11 @@
-//! `log`: prints the journal, or one entry as a case.
+//! `log`: prints the journal, or a part of it as cases.
+
+mod export;
 
 use super::options::{Context, StoreOption};
 use crate::output::render::brief;
 use crate::output::{Output, Style, note, plain};
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use rollgate::Tunable;
 use rollgate::input::Document;
@@ -34,6 +36,9 @@ pub struct Log {
     /// Print the decision of entry ID as a case file
     #[arg(long, value_name = "ID", conflicts_with_all = ["policy", "subject", "kind", "turning_points", "limit"])]
     export: Option<u64>,
+    /// Print the subject's calls as a case of several ticks
+    #[arg(long, requires_all = ["policy", "subject"], conflicts_with_all = ["kind", "turning_points", "export"])]
+    export_history: bool,
     #[command(flatten)]
     store: StoreOption,
 }
@@ -74,7 +79,7 @@ impl Log {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
         let (out, store) = (context.out, self.store.read()?);
         if let Some(id) = self.export {
-            return export(context, &store, id);
+            return export::entry(context, &store, id);
         }
         let policy =
             self.policy.as_ref().map(|name| context.policy(name)).transpose()?.map_or("", |policy| policy.name);
@@ -85,8 +90,11 @@ impl Log {
             only_turning_points: self.turning_points,
         };
         let mut first = 0;
-        if let Some(limit) = self.limit.or((!out.json).then_some(SHOWN_ON_A_TERMINAL)) {
+        if let Some(limit) = self.limit.or((!out.json && !self.export_history).then_some(SHOWN_ON_A_TERMINAL)) {
             first = first_of_latest(&store, filter, limit)?;
+        }
+        if self.export_history {
+            return export::history(context, &store, filter, first);
         }
         if !out.json {
             let header = columns(["ID", "TIME (UTC)", "KIND", "POLICY", "SUBJECT", "REV", "PLUGIN"]);
@@ -198,19 +206,4 @@ fn row(out: Output, entry: &Entry) -> String {
     } else {
         plain(text)
     }
-}
-
-fn export(context: &Context, store: &Store, id: u64) -> Result<ExitCode> {
-    let entry = store.entry(id)?.with_context(|| format!("the journal has no entry {id}"))?;
-    let tunables: Vec<Tunable> = entry.detail.get("tunables").map(Vec::deserialize).transpose()?.unwrap_or_default();
-    let snapshot =
-        clean_snapshot(context, &entry, &tunables)?.with_context(|| format!("entry {id} holds no snapshot"))?;
-    // A call that the plugin failed becomes a case that any guarded decision passes.
-    let answer: Value = serde_json::from_slice(&entry.answer).unwrap_or_default();
-    let mut expect = answer["decision"].as_object().cloned().unwrap_or_default();
-    expect.shift_remove("message");
-    let why = format!("Recorded at {} from {}.", timestamp(entry.at), entry.plugin);
-    let case = json!({"name": format!("recorded_{id}"), "policy": entry.policy, "why": why, "snapshot": snapshot, "expect": expect});
-    context.out.either(&case, || format!("{case:#}").lines().map(plain).collect::<Vec<_>>().join("\n"))?;
-    Ok(ExitCode::SUCCESS)
 }

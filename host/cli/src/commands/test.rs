@@ -1,15 +1,24 @@
 //! `rollgate test`: runs case files through real plugins.
 
+mod junit;
+mod report;
+mod transcript;
+
 use super::options::{Context, Tunables};
-use crate::case_files::CaseFiles;
-use crate::output::{Output, Style, USAGE, check_exit_code, plain};
+use crate::case_files::{CaseFiles, FoundCase};
+use crate::files;
+use crate::output::{Style, USAGE, check_exit_code};
 use anyhow::{Result, ensure};
-use rollgate::cases::{Case, Finding};
+use report::{Outcome, Report};
+use rollgate::Sandbox;
+use rollgate::cases::Case;
 use rollgate::input::InputError;
 use rollgate::json::{AnyPlugin, AnyPolicy};
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Instant;
+use transcript::Recorder;
 
 #[derive(clap::Args)]
 pub struct Test {
@@ -21,80 +30,78 @@ pub struct Test {
     plugin: Option<PathBuf>,
     #[command(flatten)]
     tunables: Tunables,
-}
-
-#[derive(Default)]
-struct Tally {
-    passed: usize,
-    failed: usize,
-    /// Whether a failure was the fault of a case and not of a plugin.
-    any_malformed: bool,
+    /// Also write the results to this file, as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Show the debug lines of the cases that pass, too
+    #[arg(long)]
+    debug: bool,
 }
 
 impl Test {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
-        let out = context.out;
-        let sandbox = context.sandbox()?;
-        let files = CaseFiles::read(&self.paths)?;
-        let mut plugins = HashMap::<&str, AnyPlugin>::new();
-        if let Some(path) = &self.plugin {
-            let plugin = self.tunables.give(context.load(&sandbox, path)?)?;
-            plugins.insert(plugin.policy().name, plugin);
-        }
+        let (out, recorder) = (context.out, Recorder::default());
+        let sandbox = recorder.listen_to(&context.sandbox()?);
+        let case_files = CaseFiles::read(&self.paths)?;
+        let plugins = self.load_plugins(context, &sandbox, &case_files.cases)?;
 
-        let mut tally = Tally::default();
-        for found in files.cases {
-            let (case, policy) = match with_policy(context, found.case) {
-                Ok(both) => both,
-                Err(error) => {
-                    let (fail, place) = (out.paint(Style::Bad, "FAIL"), plain(found.place));
-                    out.text(format!("{fail} {place}\n  malformed case: {}\n", plain(error)))?;
-                    tally.failed += 1;
-                    tally.any_malformed = true;
-                    continue;
-                }
-            };
-            if self.plugin.is_none() && !plugins.contains_key(policy.name) {
-                plugins.insert(policy.name, self.tunables.give(context.load_as(&sandbox, policy, None)?)?);
-            }
-            let Some(plugin) = plugins.get(policy.name) else { continue };
-            match plugin.test(&case) {
-                Ok(()) => tally.passed += 1,
-                Err(finding) => {
-                    explain(out, &found.place, &case, &finding)?;
-                    tally.failed += 1;
-                    tally.any_malformed |= matches!(finding, Finding::Malformed(_));
-                }
-            }
+        let mut reports = Vec::new();
+        for found in case_files.cases {
+            let report = run_case(context, &plugins, &recorder, found);
+            report.print(out, self.debug)?;
+            reports.push(report);
         }
-
-        for path in files.skipped {
+        for path in case_files.skipped {
             out.text(out.paint(Style::Faint, format!("not a case file: {}", path.display())))?;
         }
+        if let Some(path) = &self.junit {
+            files::write(path, junit::document(&reports)?)?;
+        }
+
+        let passed = reports.iter().filter(|report| report.outcome == Outcome::Passed);
+        if !self.debug && passed.clone().any(|report| report.transcript.has_debug_lines()) {
+            out.text(out.paint(Style::Faint, "--debug shows the debug lines of the cases that passed"))?;
+        }
+        let (passed, failed) = (passed.count(), reports.iter().filter(|report| report.has_failed()).count());
         let of_which = if self.plugin.is_some() { " of this plugin's policy" } else { "" };
-        ensure!(tally.passed + tally.failed > 0, "found no case{of_which}");
-        out.text(format!("{} passed, {} failed", tally.passed, tally.failed))?;
-        Ok(if tally.any_malformed { ExitCode::from(USAGE) } else { check_exit_code(tally.failed == 0) })
+        ensure!(passed + failed > 0, "found no case{of_which}");
+        out.text(format!("{passed} passed, {failed} failed"))?;
+        let any_malformed = reports.iter().any(|report| report.outcome == Outcome::Malformed);
+        Ok(if any_malformed { ExitCode::from(USAGE) } else { check_exit_code(failed == 0) })
     }
+
+    /// By policy: the plugin that was named, or else the built-in one of each policy that has a case.
+    fn load_plugins(&self, context: &Context, sandbox: &Sandbox, cases: &[FoundCase]) -> Result<Plugins> {
+        let mut plugins = Plugins::new();
+        if let Some(path) = &self.plugin {
+            let plugin = self.tunables.give(context.load(sandbox, path)?)?;
+            plugins.insert(plugin.policy().name, plugin);
+            return Ok(plugins);
+        }
+        for policy in cases.iter().filter_map(|found| context.catalog.find(&found.case.as_ref().ok()?.policy)) {
+            if !plugins.contains_key(policy.name) {
+                plugins.insert(policy.name, self.tunables.give(context.load_as(sandbox, policy, None)?)?);
+            }
+        }
+        Ok(plugins)
+    }
+}
+
+type Plugins = HashMap<&'static str, AnyPlugin>;
+
+fn run_case(context: &Context, plugins: &Plugins, recorder: &Recorder, found: FoundCase) -> Report {
+    let (case, policy) = match with_policy(context, found.case) {
+        Ok(both) => both,
+        Err(error) => return Report::of_unreadable(found.place, error),
+    };
+    let Some(plugin) = plugins.get(policy.name) else { return Report::new(found.place, &case, Outcome::OtherPolicy) };
+    let began = Instant::now();
+    let result = plugin.test_observed(&case, &mut |decision| recorder.add_decision(decision));
+    Report { time: began.elapsed(), transcript: recorder.take(), ..Report::of_result(found.place, &case, result) }
 }
 
 fn with_policy(context: &Context, case: Result<Case, InputError>) -> Result<(Case, AnyPolicy)> {
     let case = case?;
     let policy = context.policy(&case.policy)?;
     Ok((case, policy))
-}
-
-fn explain(out: Output, place: &str, case: &Case, finding: &Finding) -> std::io::Result<()> {
-    let (name, place) = (out.paint(Style::Strong, &case.name), out.paint(Style::Faint, place));
-    out.text(format!("{} {name}  {place}", out.paint(Style::Bad, "FAIL")))?;
-    if let Some(why) = &case.why {
-        out.text(format!("  why: {}", plain(why)))?;
-    }
-    let Finding::Differs(mismatches) = finding else { return out.text(format!("  {}\n", plain(finding))) };
-    for mismatch in mismatches {
-        out.text(format!("  {}", plain(&mismatch.path)))?;
-        out.text(out.paint(Style::Good, format!("    - expected {}", mismatch.expected)))?;
-        out.text(out.paint(Style::Bad, format!("    + actual   {}", mismatch.actual)))?;
-    }
-    out.text("")
 }

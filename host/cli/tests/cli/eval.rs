@@ -80,7 +80,7 @@ fn a_failing_case_shows_a_diff_and_its_why() {
     let dir = TestDir::new();
     let case = |expect| json!({"name": "closes", "policy": "revert-gate", "why": "It ran out.\x1b[2J", "snapshot": window(5), "expect": expect});
     dir.write("cases/a.json", format!("[{},\n{}]", case(json!({})), case(json!({"command": "skip_revert"}))));
-    let expected = "FAIL closes  cases/a.json:2\n  why: It ran out.\\u{1b}[2J\n  command\n    - expected \"skip_revert\"\n    + actual   null\n\n1 passed, 1 failed\n";
+    let expected = "FAIL closes  cases/a.json:2\n  why: It ran out.\\u{1b}[2J\n  command\n    - expected \"skip_revert\"\n    + actual   null\n  | decided watching_revert_phase: The change is live. The drive stays until it is kept or undone.\n\n1 passed, 1 failed\n";
     assert_eq!(dir.run("rollgate test cases").exits(1).out, expected);
 
     dir.write("cases/b.yaml", format!("---\n{}", case(json!({"comand": null}))));

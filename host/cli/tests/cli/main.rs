@@ -3,6 +3,7 @@
 mod abandoned;
 mod apply;
 mod contracts;
+mod debugging;
 mod eval;
 mod folder;
 mod harness;
@@ -19,6 +20,7 @@ mod step;
 mod store_files;
 mod subjects;
 mod swap;
+mod ticks;
 mod unattended;
 mod verify;
 mod versions;

@@ -1,11 +1,12 @@
 //! One case, as it is written.
 
 use super::layout;
+use super::tick::{self, Tick, inside_tick};
 use crate::Timestamp;
 use crate::input::{Document, Malformed, Raw};
 use serde::Deserialize;
 
-/// A snapshot, and what a plugin or the guard must make of it.
+/// A snapshot or a run of them, and what a plugin or the guard must make of it.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Case {
@@ -15,7 +16,7 @@ pub struct Case {
     pub policy: String,
     /// Shown when the case fails.
     pub why: Option<String>,
-    /// Not read until the case runs, since its type is the policy's.
+    /// Not read until the case runs, since its type is the policy's. In a case of several ticks, it is the first.
     pub snapshot: Document<'static>,
     pub(super) check: Check,
 }
@@ -28,6 +29,8 @@ pub(super) enum Check {
     Invalid { field: String },
     /// The guard finds this rule broken by this decision, or answers `pass`.
     Guard { decision: Document<'static>, rule: String },
+    /// Each of these goes through `apply` in turn, and is decided as it expects.
+    Ticks(Vec<Tick>),
 }
 
 #[derive(Deserialize)]
@@ -35,7 +38,8 @@ struct Written {
     name: String,
     policy: String,
     why: Option<String>,
-    snapshot: Raw,
+    snapshot: Option<Raw>,
+    ticks: Option<Vec<tick::Written>>,
     expect: Option<Raw>,
     expect_effects: Option<Raw>,
     expect_invalid: Option<ExpectInvalid>,
@@ -57,8 +61,14 @@ impl Case {
     /// # Errors
     /// If a key is unknown or missing, or the case does not expect exactly one thing.
     pub fn parse(document: &Document) -> Result<Self, Malformed> {
-        let Written { name, policy, why, snapshot, expect, expect_effects, expect_invalid, decision, expect_guard } =
-            document.parse()?;
+        let mut written: Written = document.parse()?;
+        if let Some(ticks) = written.ticks.take() {
+            return Self::of_ticks(written, ticks, document);
+        }
+        let Written {
+            name, policy, why, snapshot, expect, expect_effects, expect_invalid, decision, expect_guard, ..
+        } = written;
+        let snapshot = snapshot.ok_or_else(|| Malformed::new("a required field is missing").inside("snapshot"))?;
         if expect_effects.is_some() && expect.is_none() {
             return Err(Malformed::new("needs an `expect` beside it").inside("expect_effects"));
         }
@@ -73,6 +83,21 @@ impl Case {
             }
         };
         Ok(Self { name, policy, why, snapshot: document.part(snapshot), check })
+    }
+
+    fn of_ticks(written: Written, ticks: Vec<tick::Written>, document: &Document) -> Result<Self, Malformed> {
+        let parts = [&written.snapshot, &written.expect, &written.expect_effects, &written.decision];
+        if parts.iter().any(|part| part.is_some()) || written.expect_invalid.is_some() || written.expect_guard.is_some()
+        {
+            return Err(Malformed::new("a case with `ticks` has its snapshots and expectations inside them"));
+        }
+        let read = |(index, tick)| Tick::new(tick, document).map_err(|error| inside_tick(error, index));
+        let ticks = ticks.into_iter().enumerate().map(read).collect::<Result<Vec<_>, _>>()?;
+        let Some(Tick::Apply(tick::Call { body: Some(snapshot), .. })) = ticks.first().cloned() else {
+            return Err(Malformed::new("the first tick needs a `snapshot`").inside("ticks"));
+        };
+        let Written { name, policy, why, .. } = written;
+        Ok(Self { name, policy, why, snapshot, check: Check::Ticks(ticks) })
     }
 
     /// Reads one of the [`Documents`](crate::input::Documents) of a case file: a case, or a list of them under

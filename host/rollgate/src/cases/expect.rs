@@ -2,14 +2,41 @@
 
 use super::finding::Mismatch;
 use crate::input::{Cursor, Document, Malformed, Reader, join_path};
+use crate::{Approved, Policy};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
-use serde::Serialize;
 use serde_json::{Map, Value, json};
 
+/// A case's `expect` and `expect_effects`. What is left out matches anything.
+pub struct Expected {
+    decision: Option<Value>,
+    effects: Option<Value>,
+}
+
+impl Expected {
+    pub fn read<P: Policy>(decision: Option<&Document>, effects: Option<&Document>) -> Result<Self, Malformed> {
+        Ok(Self {
+            decision: decision.map(read::<P::Decision>).transpose().map_err(|error| error.inside("expect"))?,
+            effects: effects.map(read::<Vec<P::Effect>>).transpose().map_err(|error| error.inside("expect_effects"))?,
+        })
+    }
+
+    /// Where the answer, which stands at `path`, is not as expected.
+    pub fn compare<P: Policy>(&self, path: &str, approved: &Approved<P>) -> Vec<Mismatch> {
+        let mut mismatches = Vec::new();
+        if let Some(decision) = &self.decision {
+            walk(path, decision, &json!(approved.decision()), &mut mismatches);
+        }
+        if let Some(effects) = &self.effects {
+            walk(&field_of(path, "effects"), effects, &json!(approved.effects()), &mut mismatches);
+        }
+        mismatches
+    }
+}
+
 /// No type has every field optional, so the schema of `T` guides the reader instead.
-pub fn read<T: JsonSchema>(expect: &Document) -> Result<Value, Malformed> {
+fn read<T: JsonSchema>(expect: &Document) -> Result<Value, Malformed> {
     let settings = SchemaSettings::draft2020_12().for_serialize().with(|settings| settings.inline_subschemas = true);
     let schema = settings.into_generator().into_root_schema_for::<T>();
     Shape::of(&[schema.as_value()]).read(&mut expect.reader())
@@ -104,19 +131,15 @@ fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
-/// Where `actual`, which stands at `path`, is not as `expected`.
-pub fn compare(path: &str, expected: &Value, actual: &impl Serialize) -> Vec<Mismatch> {
-    let mut mismatches = Vec::new();
-    walk(path, expected, &json!(actual), &mut mismatches);
-    mismatches
+fn field_of(path: &str, key: &str) -> String {
+    if path.is_empty() { key.into() } else { join_path(path, key) }
 }
 
 fn walk(path: &str, expected: &Value, actual: &Value, mismatches: &mut Vec<Mismatch>) {
     match (expected, actual) {
         (Value::Object(expected), Value::Object(_)) => {
             for (key, expected) in expected {
-                let path = if path.is_empty() { key.clone() } else { join_path(path, key) };
-                walk(&path, expected, &actual[key], mismatches);
+                walk(&field_of(path, key), expected, &actual[key], mismatches);
             }
         }
         (Value::Array(expected), Value::Array(actual)) if expected.len() == actual.len() => {

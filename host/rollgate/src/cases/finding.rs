@@ -16,6 +16,15 @@ pub enum Finding {
     /// The answer is not the one that the case expects. The list is never empty.
     #[error("{}", .0.iter().map(Mismatch::to_string).collect::<Vec<_>>().join("; "))]
     Differs(Vec<Mismatch>),
+    /// The first tick that went wrong, in a case of several.
+    #[error("tick {number}: {finding}")]
+    #[non_exhaustive]
+    AtTick {
+        /// Counted from 1.
+        number: usize,
+        /// What went wrong there.
+        finding: Box<Finding>,
+    },
 }
 
 /// One value that is not as a case expects.

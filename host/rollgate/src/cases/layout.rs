@@ -17,7 +17,7 @@ pub struct WrappedList {
 /// description or the anchors that the cases share, unless they hold cases too.
 pub fn wrapped_list(document: &Document) -> Result<Option<WrappedList>, Malformed> {
     let Ok(entries) = document.parse::<IndexMap<String, Raw>>() else { return Ok(None) };
-    if entries.keys().any(|key| is_snapshot_key(key) || is_expect_key(key)) {
+    if entries.keys().any(|key| is_key_of_a_case(key)) {
         return Ok(None);
     }
     let mut list = None;
@@ -36,7 +36,7 @@ pub fn wrapped_list(document: &Document) -> Result<Option<WrappedList>, Malforme
 
 pub fn resembles_cases(document: &Document) -> bool {
     let Some(Value::Object(object)) = untyped(document) else { return true };
-    let is_telling = |key: &String| is_snapshot_key(key) || is_expect_key(key) || same_name(key, "cases");
+    let is_telling = |key: &String| is_key_of_a_case(key) || same_name(key, "cases");
     object.keys().any(is_telling) || object.values().any(holds_case)
 }
 
@@ -55,8 +55,14 @@ fn holds_case(value: &Value) -> bool {
 
 fn is_like_a_case(object: &Map<String, Value>) -> bool {
     // The JSON Schema of a case has the same keys, each with an object.
-    let is_schema = object.get("name").is_some_and(Value::is_object);
-    !is_schema && object.keys().any(|key| is_snapshot_key(key)) && object.keys().any(|key| is_expect_key(key))
+    let is_schema = ["name", "after_seconds"].iter().any(|key| object.get(*key).is_some_and(Value::is_object));
+    let has = |is_key: fn(&str) -> bool| object.keys().any(|key| is_key(key));
+    let has_ticks = has(|key| same_name(key, "ticks")) && has(|key| same_name(key, "policy"));
+    !is_schema && (has_ticks || has(is_snapshot_key) && has(is_expect_key))
+}
+
+fn is_key_of_a_case(key: &str) -> bool {
+    is_snapshot_key(key) || is_expect_key(key) || same_name(key, "ticks")
 }
 
 fn is_list_key(key: &str) -> bool {

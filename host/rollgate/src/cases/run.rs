@@ -1,21 +1,36 @@
 //! Runs a case.
 
 use super::case::{Case, Check};
-use super::expect;
+use super::expect::Expected;
 use super::finding::{Finding, Mismatch};
-use crate::input::Document;
-use crate::{Plugin, Policy, StepError};
+use super::play::play;
+use crate::input::{Document, Malformed};
+use crate::{Approved, Plugin, Policy, StepError};
 
-pub fn run<P: Policy>(plugin: &Plugin<P>, case: &Case) -> Result<(), Finding> {
-    let mut snapshot: P::Snapshot = case.snapshot.parse().map_err(|error| error.inside("snapshot"))?;
+/// Is told of each decision, in one line.
+pub type Observer<'a> = &'a mut dyn FnMut(&str);
+
+pub fn run<P: Policy>(plugin: &Plugin<P>, case: &Case, observer: Observer) -> Result<(), Finding> {
+    let snapshot = || snapshot_of::<P>(case);
+    match &case.check {
+        Check::Decision { expect, effects } => check_decision(plugin, &snapshot()?, expect, effects.as_ref(), observer),
+        Check::Invalid { field } => check_invalid(plugin, &snapshot()?, field),
+        Check::Guard { decision, rule } => check_guard::<P>(&snapshot()?, decision, rule),
+        Check::Ticks(ticks) => play(plugin, case, ticks, observer),
+    }
+}
+
+pub fn describe<P: Policy>(approved: &Approved<P>) -> String {
+    let (reason, message) = P::summary(approved.decision());
+    format!("{reason}: {message}")
+}
+
+fn snapshot_of<P: Policy>(case: &Case) -> Result<P::Snapshot, Malformed> {
+    let mut snapshot = case.snapshot.parse().map_err(|error| error.inside("snapshot"))?;
     if let Some(now) = P::now_mut(&mut snapshot) {
         now.get_or_insert(Case::TIME);
     }
-    match &case.check {
-        Check::Decision { expect, effects } => check_decision(plugin, &snapshot, expect, effects.as_ref()),
-        Check::Invalid { field } => check_invalid(plugin, &snapshot, field),
-        Check::Guard { decision, rule } => check_guard::<P>(&snapshot, decision, rule),
-    }
+    Ok(snapshot)
 }
 
 fn check_decision<P: Policy>(
@@ -23,16 +38,12 @@ fn check_decision<P: Policy>(
     snapshot: &P::Snapshot,
     decision: &Document,
     effects: Option<&Document>,
+    observer: Observer,
 ) -> Result<(), Finding> {
-    let decision = expect::read::<P::Decision>(decision).map_err(|error| error.inside("expect"))?;
-    let effects = effects.map(expect::read::<Vec<P::Effect>>).transpose();
-    let effects = effects.map_err(|error| error.inside("expect_effects"))?;
-
+    let expected = Expected::read::<P>(Some(decision), effects)?;
     let approved = plugin.decide(snapshot)?;
-    let mut mismatches = expect::compare("", &decision, approved.decision());
-    if let Some(effects) = effects {
-        mismatches.extend(expect::compare("effects", &effects, &approved.effects()));
-    }
+    observer(&format!("decided {}", describe(&approved)));
+    let mismatches = expected.compare("", &approved);
     if mismatches.is_empty() { Ok(()) } else { Err(Finding::Differs(mismatches)) }
 }
 

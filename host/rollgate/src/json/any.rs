@@ -4,7 +4,7 @@ use super::answer::{Answer, Applied, to_json};
 use super::calls;
 use super::failure::{Failure, Kind};
 use super::schema::Schemas;
-use crate::cases::{self, Case, Finding};
+use crate::cases::{self, Case, Finding, Record};
 use crate::input::Document;
 use crate::v1;
 use rollgate_core::contract::ContractInfo;
@@ -12,6 +12,7 @@ use rollgate_core::rebaseline::Rebaseline;
 use rollgate_core::revert_gate::RevertGate;
 use rollgate_core::supersession::Supersession;
 use rollgate_core::{Compiled, Fault, Plugin, Policy, Sandbox, Timestamp, Tunable};
+use serde_json::Value;
 use std::any::{Any, TypeId};
 use std::fmt;
 use std::marker::PhantomData;
@@ -112,6 +113,12 @@ impl AnyPolicy {
     /// None if it needs no stamp.
     pub fn stamped(&self, snapshot: &Document, now: Timestamp) -> Option<Vec<u8>> {
         self.is_timed.then(|| snapshot.with_default("now", now.seconds()))?
+    }
+
+    /// A subject's records as cases, each without its `policy`. For `rollgate log`.
+    #[doc(hidden)]
+    pub fn cases_of(&self, records: &mut dyn Iterator<Item = Record>) -> Result<Vec<Value>, Failure> {
+        self.typed.cases_of(records)
     }
 
     /// The JSON Schemas of its bodies, answers and cases.
@@ -244,7 +251,15 @@ impl AnyPlugin {
     /// # Errors
     /// Why the case does not pass.
     pub fn test(&self, case: &Case) -> Result<(), Finding> {
-        self.typed.test(case)
+        self.typed.test(case, &mut |_| {})
+    }
+
+    /// As [`test`](Self::test), telling `observer` each decision's reason and message in a line for people.
+    ///
+    /// # Errors
+    /// Why the case does not pass.
+    pub fn test_observed(&self, case: &Case, observer: &mut dyn FnMut(&str)) -> Result<(), Finding> {
+        self.typed.test(case, observer)
     }
 }
 
@@ -262,6 +277,7 @@ pub(super) trait TypedPolicy: Send + Sync {
     fn forget(&self, memory: &[u8], compartment: &str) -> Result<Vec<u8>, Failure>;
     fn import(&self, memory: &[u8]) -> Result<Vec<u8>, Failure>;
     fn normalize(&self, snapshot: &Document, tunables: &[Tunable]) -> Result<Vec<u8>, Failure>;
+    fn cases_of(&self, records: &mut dyn Iterator<Item = Record>) -> Result<Vec<Value>, Failure>;
     fn schemas(&self) -> Schemas;
 }
 
@@ -299,6 +315,10 @@ impl<P: Policy> TypedPolicy for PhantomData<P> {
         Ok(to_json(&Plugin::<P>::tuned(&snapshot.parse()?, tunables)))
     }
 
+    fn cases_of(&self, records: &mut dyn Iterator<Item = Record>) -> Result<Vec<Value>, Failure> {
+        cases::cases_of::<P>(records)
+    }
+
     fn schemas(&self) -> Schemas {
         Schemas::of::<P>()
     }
@@ -321,7 +341,7 @@ trait TypedPlugin: Any + Send + Sync {
         revision: Option<u64>,
         now: Option<Timestamp>,
     ) -> Result<Applied, Failure>;
-    fn test(&self, case: &Case) -> Result<(), Finding>;
+    fn test(&self, case: &Case, observer: &mut dyn FnMut(&str)) -> Result<(), Finding>;
 }
 
 impl<P: Policy> TypedPlugin for Plugin<P> {
@@ -371,7 +391,7 @@ impl<P: Policy> TypedPlugin for Plugin<P> {
         calls::apply(self, body, memory, revision, now)
     }
 
-    fn test(&self, case: &Case) -> Result<(), Finding> {
-        cases::run(self, case)
+    fn test(&self, case: &Case, observer: &mut dyn FnMut(&str)) -> Result<(), Finding> {
+        cases::run(self, case, observer)
     }
 }

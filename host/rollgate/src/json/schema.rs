@@ -44,16 +44,38 @@ impl Schemas {
             decision: output::<P::Decision>(),
             effect: output::<P::Effect>(),
             answer,
+            case: case::<P>(&apply),
             apply,
             applied,
-            case: case::<P>(),
         }
     }
 }
 
-fn case<P: Policy>() -> Value {
+fn case<P: Policy>(apply: &Value) -> Value {
     let partial = generate::<P::Decision>(Contract::Deserialize, |schema| {
         schema.remove("required");
+    });
+    let effects = json!({"type": "array", "items": {"type": "object"}});
+    let for_each_compartment = |one: &Value| {
+        let several = json!({
+            "type": "object",
+            "properties": {"compartments": {"type": "object", "additionalProperties": one}},
+            "additionalProperties": false,
+            "required": ["compartments"],
+        });
+        if P::COMPARTMENTS { json!({"anyOf": [one, several]}) } else { one.clone() }
+    };
+    let tick = json!({
+        "type": "object",
+        "properties": {
+            "after_seconds": {"type": "integer", "minimum": 0},
+            "snapshot": apply,
+            "expect": for_each_compartment(&partial),
+            "expect_effects": for_each_compartment(&effects),
+            "reset": {"type": "boolean"},
+            "compartment": {"type": "string"},
+        },
+        "additionalProperties": false,
     });
     json!({
         "type": "object",
@@ -63,14 +85,20 @@ fn case<P: Policy>() -> Value {
             "why": {"type": "string"},
             "snapshot": input::<P::Snapshot>(&[]),
             "expect": partial,
-            "expect_effects": {"type": "array", "items": {"type": "object"}},
+            "expect_effects": effects,
             "expect_invalid": {"type": "object", "properties": {"field": {"type": "string"}}, "required": ["field"]},
             "decision": input::<P::Decision>(&[]),
             "expect_guard": {"type": "string"},
+            "ticks": {"type": "array", "items": tick, "minItems": 1},
         },
         "additionalProperties": false,
-        "required": ["name", "policy", "snapshot"],
-        "oneOf": [{"required": ["expect"]}, {"required": ["expect_invalid"]}, {"required": ["decision", "expect_guard"]}],
+        "required": ["name", "policy"],
+        "oneOf": [
+            {"required": ["snapshot", "expect"]},
+            {"required": ["snapshot", "expect_invalid"]},
+            {"required": ["snapshot", "decision", "expect_guard"]},
+            {"required": ["ticks"]},
+        ],
     })
 }
 
