@@ -75,6 +75,17 @@ type Version struct {
 	AllowedStalls []string  `json:"allowed_stalls"`
 	// The interface that it exports. Empty if it was admitted when there was only contract 1.
 	Interface string `json:"interface"`
+	// Nil if it was checked without one.
+	Setup *Setup `json:"setup"`
+}
+
+// Setup is what the gate checked a version with. No live call gets it.
+type Setup struct {
+	ItemLabels     []map[string]string `json:"item_labels"`
+	SnapshotLabels []map[string]string `json:"snapshot_labels"`
+	Instants       []time.Time         `json:"instants"`
+	Custom         []map[string]string `json:"custom"`
+	FailureDomain  string              `json:"failure_domain"`
 }
 
 // Change is a swap, a rollback or another change of plugin.

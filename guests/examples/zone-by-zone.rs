@@ -13,12 +13,16 @@ fn decide(snapshot: Snapshot) -> Result<Decision, Invalid> {
 
     let idle = snapshot.members.iter().filter(|member| member.is_idle());
     let first_zone = idle.map(|member| snapshot.label_of(member, "zone")).min();
-    let down = snapshot.members.iter().filter(|member| member.unavailable && !member.is_idle());
+    let down = snapshot.members.iter().filter(|member| member.unavailable);
     let mut racks: BTreeSet<_> = down.filter_map(|member| snapshot.label_of(member, "rack")).collect();
     let mut decision = rebaseline::decide_admitting(&snapshot, |member| {
-        soak_left == 0
-            && Some(snapshot.label_of(member, "zone")) == first_zone
-            && snapshot.label_of(member, "rack").is_none_or(|rack| racks.insert(rack))
+        if soak_left > 0 {
+            return false;
+        }
+        // A node that is down already goes on in any zone. It may hold the last place under `max_unavailable`.
+        member.unavailable
+            || Some(snapshot.label_of(member, "zone")) == first_zone
+                && snapshot.label_of(member, "rack").is_none_or(|rack| racks.insert(rack))
     });
 
     if decision.reason == "nothing_ready" && soak_left > 0 {

@@ -6,7 +6,7 @@ use rollgate_server::files::cannot_read;
 use std::fs::File;
 use std::path::Path;
 
-pub use rollgate_server::files::{checked_tunables, read_plugin};
+pub use rollgate_server::files::{checked_tunables, read_plugin, read_setup};
 
 pub fn write(path: &Path, text: String) -> Result<()> {
     std::fs::write(path, text).with_context(|| format!("cannot write {}", path.display()))

@@ -56,5 +56,5 @@ fn attack<W: World>(
         W::Policy::validate(snapshot)?;
         Ok(decisions(&Guard { snapshot, without }))
     }));
-    search(worlds.into_iter().collect(), adversary, Checks::SafetyOnly, &Options::default(), &mut |_| {})
+    search(worlds.into_iter().collect(), adversary, &[], Checks::SafetyOnly, &Options::default(), &mut |_| {})
 }

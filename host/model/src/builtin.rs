@@ -11,9 +11,9 @@ use crate::search::{Checks, search};
 use crate::supersession::Pool;
 use crate::timeline::Timeline;
 use crate::world::World;
-use rollgate::Policy;
 use rollgate::input::Document;
 use rollgate::json::AnyPlugin;
+use rollgate::{Policy, Setup};
 use std::any::Any;
 
 /// [`Worlds::verify`] in the built-in worlds. None if the plugin's policy has no world.
@@ -30,7 +30,13 @@ pub fn verify(plugin: &AnyPlugin, options: &Options, progress: impl FnMut(Progre
 ///
 /// The report as text, if it has a finding or the search was cut short.
 pub fn gate_check(plugin: &AnyPlugin) -> Result<(), String> {
-    match verify(plugin, &Options::gate(), |_| {}) {
+    gate_check_with(Setup::default())(plugin)
+}
+
+/// As [`gate_check`], for a gate that has this [`setup`](rollgate::swap::Gate::setup).
+pub fn gate_check_with(setup: Setup) -> impl Fn(&AnyPlugin) -> Result<(), String> {
+    let options = Options { setup, ..Options::gate() };
+    move |plugin| match verify(plugin, &options, |_| {}) {
         Some(report) if !report.passed() => Err(report.to_string()),
         _ => Ok(()),
     }
@@ -72,5 +78,5 @@ pub fn verify_native<P: Policy>(decide: Native<P>) -> Option<Report> {
 fn verify_native_in<W: World>(choices: &mut dyn Any) -> Option<Report> {
     let decider = Decider::function(choices.downcast_mut::<Option<Choices<W::Policy>>>()?.take()?);
     let options = Options { guard: false, time_limit: None, ..Options::gate() };
-    Some(search(W::configurations(options.preset), decider, Checks::All, &options, &mut |_| {}))
+    Some(search(W::configurations(options.preset), decider, &[], Checks::All, &options, &mut |_| {}))
 }

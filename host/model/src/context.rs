@@ -7,7 +7,8 @@ use crate::memories::MemoryId;
 use crate::property::{Breach, Kind, PropertyDef};
 use foldhash::HashMap;
 use rollgate::policy::Ending;
-use rollgate::{DEFAULT_COMPARTMENT, Policy};
+use rollgate::setup::Variation;
+use rollgate::{DEFAULT_COMPARTMENT, Policy, Timestamp};
 use std::collections::BTreeSet;
 use std::fmt;
 use std::hash::Hash;
@@ -16,8 +17,8 @@ use std::rc::Rc;
 /// As [`World::bound_memory`](crate::World::bound_memory).
 type MemoryBound<P> = Box<dyn Fn(&<P as Policy>::Memory, &mut <P as Policy>::Memory)>;
 
-/// A memory and the snapshots, which is all that a call depends on.
-type Call<P> = (MemoryId, Compartments<P>);
+/// A memory, the snapshots and the instant of a setup's clock, which is all that a call depends on.
+type Call<P> = (MemoryId, Compartments<P>, Option<Timestamp>);
 
 /// How a [`World`](crate::World) reaches the plugin, and says what happened in a step.
 ///
@@ -32,6 +33,11 @@ pub struct Context<P: Policy> {
     bounded: HashMap<(MemoryId, MemoryId), MemoryId>,
     /// What [`Self::pass_time`] makes of each memory.
     older: HashMap<MemoryId, MemoryId>,
+    variation: Rc<Variation>,
+    /// What the setup's clock shows. None if the setup has no instants.
+    instant: Option<Timestamp>,
+    /// The reason codes of all answers, those of their verdicts included.
+    pub(crate) reasons: BTreeSet<String>,
     /// The ids of the corrections that the host has made to any answer.
     pub(crate) corrections: BTreeSet<&'static str>,
     pub(crate) step: StepRecord,
@@ -56,6 +62,9 @@ impl<P: Policy<Snapshot: Hash + Eq, Effect: Hash + Eq>> Context<P> {
     ///
     /// `None` means that the call was refused. That is a finding already, and the world must change nothing.
     /// `describe` puts the decision into a few words for a trace.
+    ///
+    /// A setup's custom values are added here. If it has instants, the plugin sees one of them as `now`, while the
+    /// memory and the ages still go by the snapshot's own.
     pub fn apply(
         &mut self,
         memory: &mut MemoryId,
@@ -71,9 +80,16 @@ impl<P: Policy<Snapshot: Hash + Eq, Effect: Hash + Eq>> Context<P> {
     pub fn apply_all(
         &mut self,
         memory: &mut MemoryId,
-        compartments: Vec<(String, P::Snapshot)>,
+        mut compartments: Vec<(String, P::Snapshot)>,
         describe: impl Fn(usize, &P::Decision) -> String,
     ) -> Option<Vec<Answer<P>>> {
+        for (_, snapshot) in &mut compartments {
+            for tunable in &self.variation.custom {
+                if P::custom(snapshot).iter().all(|given| given.name != tunable.name) {
+                    P::custom_mut(snapshot).push(tunable.clone());
+                }
+            }
+        }
         let result = self.call(*memory, compartments);
         if let Some(events) = &mut self.step.events {
             for (index, answer) in result.answers.iter().enumerate() {
@@ -97,6 +113,11 @@ impl<P: Policy<Snapshot: Hash + Eq, Effect: Hash + Eq>> Context<P> {
             }
         }
         Some(result.answers.clone())
+    }
+
+    /// What the setup gives this run, for a world that has [`items`](crate::World::items) to label.
+    pub fn variation(&self) -> &Variation {
+        &self.variation
     }
 
     /// The effect that the controller performs next, if any is left.
@@ -143,9 +164,20 @@ impl<P: Policy<Snapshot: Hash + Eq, Effect: Hash + Eq>> Context<P> {
             bound: Box::new(|_, _| {}),
             bounded: HashMap::default(),
             older: HashMap::default(),
+            variation: Rc::default(),
+            instant: None,
+            reasons: BTreeSet::new(),
             corrections: BTreeSet::new(),
             step: StepRecord::default(),
         }
+    }
+
+    /// For the step that comes next.
+    pub(crate) fn set_up(&mut self, variation: &Rc<Variation>, instant: Option<Timestamp>) {
+        if !Rc::ptr_eq(&self.variation, variation) {
+            self.variation = variation.clone();
+        }
+        self.instant = instant;
     }
 
     /// Whether the plugin's contract lets it act on a field or setting of this name.
@@ -185,8 +217,16 @@ impl<P: Policy<Snapshot: Hash + Eq, Effect: Hash + Eq>> Context<P> {
 
     /// The result that this step has chosen.
     fn call(&mut self, memory: MemoryId, compartments: Compartments<P>) -> Rc<CallResult<P>> {
-        let results = self.calls.entry((memory, compartments)).or_insert_with_key(|(memory, compartments)| {
-            let results = self.decider.call(*memory, compartments.clone(), &mut self.tables);
+        let call = (memory, compartments, self.instant);
+        let results = self.calls.entry(call).or_insert_with_key(|(memory, compartments, instant)| {
+            let results = self.decider.call(*memory, compartments.clone(), *instant, &mut self.tables);
+            for Answer { decision, .. } in results.iter().flat_map(|result| &result.answers) {
+                for reason in P::inner_reasons(decision).chain([P::summary(decision).0]) {
+                    if !self.reasons.contains(reason) {
+                        self.reasons.insert(reason.into());
+                    }
+                }
+            }
             let corrections = results.iter().flat_map(|result| &result.corrections);
             self.corrections.extend(corrections.map(|correction| correction.id));
             results.into_iter().map(Rc::new).collect()

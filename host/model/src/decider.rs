@@ -4,7 +4,7 @@ use crate::effects::{EffectLists, EffectsId};
 use crate::memories::{Memories, MemoryId};
 use crate::property::{Breach, Kind};
 use rollgate::policy::Keeper;
-use rollgate::{CompartmentError, Correction, Invalid, Plugin, Policy, StepError};
+use rollgate::{CompartmentError, Correction, Invalid, Plugin, Policy, StepError, Timestamp};
 use std::hash::Hash;
 use std::rc::Rc;
 
@@ -98,10 +98,26 @@ impl<P: Policy<Effect: Hash + Eq>> Decider<P> {
     }
 
     /// A plugin's call ends in one way, and an adversary's in many.
-    pub fn call(&self, memory: MemoryId, compartments: Compartments<P>, tables: &mut Tables<P>) -> Vec<CallResult<P>> {
-        let results = match self {
-            Self::Guarded(plugin) => apply_guarded(plugin, memory, compartments, tables).map(|result| vec![result]),
-            Self::Unguarded { choices, .. } => apply_every_choice(choices, memory, compartments, tables),
+    ///
+    /// With an `instant`, the decider sees that as `now`, and the memory still goes by the snapshots' own.
+    pub fn call(
+        &self,
+        memory: MemoryId,
+        compartments: Compartments<P>,
+        instant: Option<Timestamp>,
+        tables: &mut Tables<P>,
+    ) -> Vec<CallResult<P>> {
+        let results = match (self, instant) {
+            (Self::Guarded(plugin), None) => {
+                apply_guarded(plugin, memory, compartments, tables).map(|result| vec![result])
+            }
+            (Self::Guarded(plugin), Some(instant)) => {
+                apply_guarded_at(plugin, instant, memory, compartments, tables).map(|result| vec![result])
+            }
+            (Self::Unguarded { choices, .. }, None) => apply_every_choice(choices, memory, compartments, tables),
+            (Self::Unguarded { choices, .. }, Some(instant)) => {
+                apply_every_choice(&|snapshot| choices(&at::<P>(snapshot, instant)), memory, compartments, tables)
+            }
         };
         results.unwrap_or_else(|error| vec![CallResult::unstorable(&error)])
     }
@@ -131,9 +147,43 @@ fn apply_guarded<P: Policy<Effect: Hash + Eq>>(
     Ok(result)
 }
 
+/// The steps of `apply`, with the time changed between recalling and deciding. A memory holds instants, so under a
+/// clock that cycles it would otherwise give ages that run backwards.
+fn apply_guarded_at<P: Policy<Effect: Hash + Eq>>(
+    plugin: &Plugin<P>,
+    instant: Timestamp,
+    before: MemoryId,
+    compartments: Compartments<P>,
+    tables: &mut Tables<P>,
+) -> serde_json::Result<CallResult<P>> {
+    let mut corrections = Vec::new();
+    let mut asked = Vec::new();
+    let mut result = apply_unguarded(before, compartments, tables, |snapshot| {
+        let snapshot = at::<P>(snapshot, instant);
+        let approved = plugin.decide(&snapshot);
+        asked.push(snapshot);
+        let approved = approved?;
+        corrections.extend(approved.corrections());
+        Ok(approved.decision().clone())
+    })?;
+    if !result.refusals.is_empty() {
+        let decisions = asked.iter().map_while(|snapshot| plugin.ask(snapshot).ok()?.ok());
+        result.answers = decisions.map(|decision| Answer::new(decision, EffectsId::NONE)).collect();
+    }
+    Ok(CallResult { corrections, ..result })
+}
+
+fn at<P: Policy>(snapshot: &P::Snapshot, instant: Timestamp) -> P::Snapshot {
+    let mut snapshot = snapshot.clone();
+    if let Some(now) = P::now_mut(&mut snapshot) {
+        *now = Some(instant);
+    }
+    snapshot
+}
+
 /// A result for each way to choose one decision in every compartment.
 fn apply_every_choice<P: Policy<Effect: Hash + Eq>>(
-    choices: &Choices<P>,
+    choices: &impl Fn(&P::Snapshot) -> Result<Vec<P::Decision>, StepError>,
     before: MemoryId,
     compartments: Compartments<P>,
     tables: &mut Tables<P>,

@@ -50,9 +50,10 @@ fn row(label: &str, cells: impl Iterator<Item = String>) -> String {
 
 fn heading(timeline: &Timeline) -> String {
     let names: String = timeline.lanes.iter().map(|lane| format!("<span>{}</span>", markup(lane))).collect();
+    let setup = timeline.setup.as_ref().map(|setup| format!("<p>{}</p>", markup(setup))).unwrap_or_default();
     format!(
         "<th scope=\"col\"><h2 title=\"{}\">{} <small>guard {}</small> <b class=\"{}\">{}</b></h2>\
-         <div class=\"names\">{names}</div></th>",
+         {setup}<div class=\"names\">{names}</div></th>",
         markup(&timeline.plugin),
         markup(&timeline.label),
         on_or_off(timeline.guard),

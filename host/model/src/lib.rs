@@ -41,13 +41,14 @@ mod stepper;
 mod supersession;
 mod text;
 mod timeline;
+mod with_setup;
 mod world;
 
 #[doc(hidden)]
 pub use adversary::verify_guard;
 #[doc(hidden)]
 pub use builtin::verify_native;
-pub use builtin::{gate_check, simulate, verify};
+pub use builtin::{gate_check, gate_check_with, simulate, verify};
 pub use context::Context;
 pub use decider::Answer;
 pub use effects::EffectsId;
@@ -66,4 +67,4 @@ pub use world::World;
 
 /// Rises whenever the same plugin could get another report: a change to the search, or to a built-in
 /// world, property, preset or guard. [`Worlds::version`] includes it.
-pub const CHECKER_VERSION: u32 = 3;
+pub const CHECKER_VERSION: u32 = 4;

@@ -1,5 +1,6 @@
 //! How far a search goes, and how far it has come.
 
+use rollgate::Setup;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::time::Duration;
@@ -36,6 +37,8 @@ pub struct Options {
     pub time_limit: Option<Duration>,
     /// For one configuration, which is what is held in memory. Reaching it cuts the search short.
     pub max_states: usize,
+    /// Labels, instants and custom values. Each configuration is searched under each of its variations.
+    pub setup: Setup,
 }
 
 impl Options {
@@ -47,7 +50,13 @@ impl Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { preset: Preset::default(), guard: true, time_limit: None, max_states: 8_000_000 }
+        Self {
+            preset: Preset::default(),
+            guard: true,
+            time_limit: None,
+            max_states: 8_000_000,
+            setup: Setup::default(),
+        }
     }
 }
 
@@ -57,7 +66,7 @@ impl Default for Options {
 pub struct Progress {
     /// The one being searched, from 1.
     pub configuration: usize,
-    /// How many the preset has.
+    /// How many the preset has, times the variations of the setup.
     pub configurations: usize,
     /// In all configurations so far.
     pub states: u64,

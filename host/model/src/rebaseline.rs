@@ -17,12 +17,25 @@ use crate::options::Preset;
 use crate::property::PropertyDef;
 use crate::scenario::ScenarioError;
 use crate::world::World;
+use rollgate::setup::Variation;
 use rollgate::v2::rebaseline::{Memory, Rebaseline, Status};
 use start::Start;
 use state::{Grace, Node, Place, State};
 use step::{CONTROLLER, Change, NODES, OPERATOR, Step};
 
 const WIDEST_CAP: u32 = 64;
+
+impl Rollout {
+    /// Whether each compartment is drained, waits for nodes that stay down, or `may_wait` for another reason.
+    fn is_at_rest(&self, state: &State, may_wait: impl Fn(Place) -> bool) -> bool {
+        let is_at_rest = |&compartment: &Place| {
+            audit::is_drained(state, compartment)
+                || audit::is_held_by_damage(self, state, compartment)
+                || may_wait(compartment)
+        };
+        !state.paused && !state.generation_rose && self.compartments.iter().all(is_at_rest)
+    }
+}
 
 impl World for Rollout {
     type Policy = Rebaseline;
@@ -125,10 +138,7 @@ impl World for Rollout {
     }
 
     fn is_settled(&self, state: &State) -> bool {
-        let is_at_rest = |&compartment: &Place| {
-            audit::is_drained(state, compartment) || audit::is_held_by_damage(self, state, compartment)
-        };
-        state.has_no_member() || !state.paused && !state.generation_rose && self.compartments.iter().all(is_at_rest)
+        state.has_no_member() || self.is_at_rest(state, |_| false)
     }
 
     fn excuse(&self, state: &State) -> Option<&'static str> {
@@ -137,6 +147,16 @@ impl World for Rollout {
         }
         let is_held = self.compartments.iter().any(|&compartment| audit::is_held_by_damage(self, state, compartment));
         is_held.then_some("the rollout waits for nodes that stay down, which is no stall")
+    }
+
+    fn excuse_under(&self, variation: &Variation, state: &State) -> Option<&'static str> {
+        variation.failure_domain.as_ref()?;
+        self.is_at_rest(state, |compartment| audit::is_held_by_failure_domain(variation, state, compartment))
+            .then_some("the rollout waits for a failed node in the same failure domain, which is no stall")
+    }
+
+    fn items(&self) -> Vec<String> {
+        self.names.clone()
     }
 
     fn is_between_rounds(_: &State) -> bool {

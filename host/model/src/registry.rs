@@ -98,7 +98,7 @@ impl Worlds {
     }
 
     /// Names the checker and the world that would judge the plugin. A report stays true while this, the plugin's
-    /// digest and its tunables stay the same, so together they are the key of a cached one.
+    /// digest, its tunables and the setup stay the same, so together they are the key of a cached one.
     ///
     /// # Errors
     ///
@@ -126,6 +126,9 @@ impl Worlds {
 
     /// Plays the scenario's steps, skipping any that is not possible with this plugin. Unless harm was done, it
     /// then goes on with no further fault, to see whether the work settles.
+    ///
+    /// A scenario with a setup is played under each variation until one does not pass. The timeline is of that one,
+    /// or else of the first.
     ///
     /// # Errors
     ///
@@ -164,6 +167,6 @@ impl fmt::Debug for Worlds {
 
 fn verify_in<W: World>(plugin: &AnyPlugin, options: &Options, progress: &mut dyn FnMut(Progress)) -> Option<Report> {
     let decider = Decider::plugin(plugin.downcast()?, options.guard);
-    let report = search(W::configurations(options.preset), decider, Checks::All, options, progress);
+    let report = search(W::configurations(options.preset), decider, plugin.tunables(), Checks::All, options, progress);
     Some(Report { plugin: plugin.digest().into(), tunables: plugin.tunables().to_vec(), ..report })
 }

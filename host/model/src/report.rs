@@ -4,9 +4,12 @@ use crate::options::Preset;
 use crate::property::Kind;
 use crate::scenario::Scenario;
 use crate::text::{on_or_off, printable};
-use rollgate::Tunable;
+use rollgate::setup::Variation;
+use rollgate::{Setup, Tunable};
 use serde::{Deserialize, Serialize};
 use std::fmt;
+
+const REASONS_PER_LINE: usize = 6;
 
 /// The result of a search. `Display` gives what `rollgate verify` prints.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -18,6 +21,12 @@ pub struct Report {
     pub plugin: String,
     /// The `settings.custom` entries that the plugin was given.
     pub tunables: Vec<Tunable>,
+    /// The labels, instants and custom values that it was given.
+    #[serde(default, skip_serializing_if = "Setup::is_empty")]
+    pub setup: Setup,
+    /// A line for each variation of the setup's labels and custom values.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub variations: Vec<String>,
     /// The bounds that were asked for.
     pub preset: Preset,
     /// Whether the guard and the host's corrections were on.
@@ -34,6 +43,10 @@ pub struct Report {
     pub cut_short: Option<String>,
     /// One for each property or guard rule that breaks, the gravest kind first.
     pub findings: Vec<Finding>,
+    /// The reason codes of the decisions that were reached, and of their verdicts, sorted.
+    /// A branch of the plugin whose reason is missing has not been checked.
+    #[serde(default)]
+    pub reasons: Vec<String>,
     /// The ids of the corrections that the host made to the plugin's answers. They are no findings.
     #[serde(default)]
     pub corrections: Vec<String>,
@@ -83,6 +96,21 @@ impl Report {
         }
     }
 
+    fn write_setup(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if self.setup.is_empty() {
+            return Ok(());
+        }
+        writeln!(f, "\nsetup")?;
+        for variation in &self.variations {
+            writeln!(f, "  {}", printable(variation))?;
+        }
+        let instants: Vec<_> = self.setup.instants().into_iter().map(Variation::describe_instant).collect();
+        if !instants.is_empty() {
+            writeln!(f, "  the clock shows {}", instants.join(", then "))?;
+        }
+        Ok(())
+    }
+
     fn conclusion(&self) -> String {
         let result = match self.findings.len() {
             0 if self.complete => "passed".into(),
@@ -115,6 +143,7 @@ impl fmt::Display for Report {
         }
         writeln!(f, "\npreset {}, guard {}", self.preset, on_or_off(self.guard))?;
 
+        self.write_setup(f)?;
         writeln!(f, "\nproperties")?;
         for property in &self.properties {
             writeln!(f, "  {:<8}{}: {}", self.standing_of(property), property.name, property.meaning)?;
@@ -122,6 +151,12 @@ impl fmt::Display for Report {
         writeln!(f, "\nbounds")?;
         for line in &self.bounds {
             writeln!(f, "  {line}")?;
+        }
+        if !self.reasons.is_empty() {
+            writeln!(f, "\nreasons reached")?;
+            for line in self.reasons.chunks(REASONS_PER_LINE) {
+                writeln!(f, "  {}", printable(&line.join(", ")))?;
+            }
         }
         if !self.corrections.is_empty() {
             writeln!(f, "\nanswers that the host corrected\n  {}", self.corrections.join("\n  "))?;

@@ -20,7 +20,7 @@ use crate::world::World;
 use config::Start;
 use rollgate::v2::revert_gate::{Action, Memory, Phase, RevertGate, State as Stored};
 use state::State;
-use step::{DRIVE, ENGINE, OPERATOR, Step};
+use step::{ACTIONS, DRIVE, ENGINE, OPERATOR, Step};
 
 impl World for SchemaChange {
     type Policy = RevertGate;
@@ -92,6 +92,10 @@ impl World for SchemaChange {
 
     fn is_settled(&self, state: &State) -> bool {
         properties::is_at_rest(self, state)
+    }
+
+    fn items(&self) -> Vec<String> {
+        ACTIONS.map(|action| action.to_string()).into()
     }
 
     fn is_between_rounds(state: &State) -> bool {

@@ -1,6 +1,7 @@
 //! One order of events, as a file that people write and `verify` saves.
 
 use crate::text::printable;
+use rollgate::Setup;
 use rollgate::input::{Document, Malformed};
 use serde::de::{DeserializeOwned, Deserializer, Visitor};
 use serde::{Deserialize, Serialize};
@@ -16,6 +17,9 @@ pub struct Scenario {
     /// What the scenario shows, for its readers.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
+    /// Labels, instants and custom values. A finding has those under which it was found.
+    #[serde(default, skip_serializing_if = "Setup::is_empty")]
+    pub setup: Setup,
     pub(crate) start: serde_json::Value,
     /// In the words of the policy's world.
     pub steps: Vec<String>,
@@ -48,6 +52,7 @@ impl ScenarioError {
 pub struct File<Start> {
     pub policy: String,
     pub description: Option<String>,
+    pub setup: Option<Setup>,
     pub start: Option<Start>,
     pub steps: Vec<String>,
 }

@@ -3,9 +3,10 @@
 use crate::scenario::{File, Scenario, ScenarioError};
 use crate::stepper::{Path, Stepper};
 use crate::text::same_words;
+use crate::with_setup::WithSetup;
 use crate::world::World;
-use rollgate::Policy;
 use rollgate::input::Document;
+use rollgate::{Policy, Setup};
 use serde::Deserialize;
 
 /// How much of an unknown step an error repeats, in bytes.
@@ -27,8 +28,9 @@ pub struct Script<W: World> {
 /// Reads a scenario, and checks that the world can play it.
 pub fn parse<W: World>(document: &Document) -> Result<Scenario, ScenarioError> {
     let file = File::<W::Start>::parse(document)?;
-    let scenario = new_scenario::<W>(file.description, &file.start.unwrap_or_default(), file.steps);
-    read::<W>(&scenario)?;
+    let mut scenario = new_scenario::<W>(file.description, &file.start.unwrap_or_default(), file.steps);
+    scenario.setup = file.setup.unwrap_or_default();
+    read::<WithSetup<W>>(&scenario)?;
     Ok(scenario)
 }
 
@@ -87,5 +89,11 @@ pub fn write<W: World>(stepper: &mut Stepper<W>, path: &Path<W>, property: &str)
 }
 
 fn new_scenario<W: World>(description: Option<String>, start: &W::Start, steps: Vec<String>) -> Scenario {
-    Scenario { policy: W::Policy::NAME.into(), description, start: serde_json::json!(start), steps }
+    Scenario {
+        policy: W::Policy::NAME.into(),
+        description,
+        setup: Setup::default(),
+        start: serde_json::json!(start),
+        steps,
+    }
 }

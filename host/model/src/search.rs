@@ -9,8 +9,11 @@ use crate::property::{Breach, Kind, PropertyDef};
 use crate::report::{Finding, Property, Report};
 use crate::script;
 use crate::stepper::{Path, Stepper, stall};
+use crate::with_setup::WithSetup;
 use crate::world::{World, widest};
-use rollgate::Policy;
+use indexmap::IndexMap;
+use rollgate::{Policy, Setup, Tunable};
+use std::rc::Rc;
 use std::time::Instant;
 
 /// A remembered call takes about as much memory as this many states.
@@ -29,10 +32,11 @@ pub enum Checks {
     SafetyOnly,
 }
 
-/// The report lacks the plugin's digest and tunables, which only the caller knows.
+/// `tunables` are the decider's. The report lacks them and the plugin's digest, which the caller adds.
 pub fn search<W: World>(
     configurations: Vec<W>,
     decider: Decider<W::Policy>,
+    tunables: &[Tunable],
     checks: Checks,
     options: &Options,
     progress: &mut dyn FnMut(Progress),
@@ -40,12 +44,26 @@ pub fn search<W: World>(
     let mut search = Search::<W> {
         context: Context::new(decider),
         report: empty_report::<W>(options, checks),
+        states_by_bounds: IndexMap::new(),
         limits: Limits { options, began: Instant::now() },
         checks,
         progress,
     };
-    let count = configurations.len();
-    for (world, number) in configurations.into_iter().zip(1..) {
+    // One variation after another, since its configurations share many calls.
+    let mut worlds = Vec::new();
+    for variation in options.setup.variations(tunables).into_iter().map(Rc::new) {
+        let description = variation.describe(&[], None);
+        if !description.is_empty() {
+            search.report.variations.push(description);
+        }
+        worlds.extend(configurations.iter().cloned().map(|world| WithSetup { world, variation: variation.clone() }));
+    }
+    let count = worlds.len();
+    for (world, number) in worlds.into_iter().zip(1..) {
+        if let Some(reason) = world.unused_part() {
+            search.report.cut_short = Some(reason);
+            break;
+        }
         let progress = Progress { configuration: number, configurations: count, states: search.report.states };
         search.search_configuration(world, progress);
         let report = &mut search.report;
@@ -63,6 +81,9 @@ pub fn search<W: World>(
     }
     report.complete = report.cut_short.is_none();
     report.findings.sort_by_key(|finding| finding.kind);
+    report.bounds =
+        search.states_by_bounds.iter().map(|(bounds, states)| format!("{bounds}: {states} states")).collect();
+    report.reasons = search.context.reasons.into_iter().collect();
     report.corrections = search.context.corrections.iter().map(|&id| id.into()).collect();
     report
 }
@@ -78,6 +99,8 @@ fn empty_report<W: World>(options: &Options, checks: Checks) -> Report {
         policy: W::Policy::NAME.into(),
         plugin: String::new(),
         tunables: Vec::new(),
+        setup: options.setup.clone(),
+        variations: Vec::new(),
         preset: options.preset,
         guard: options.guard,
         properties,
@@ -86,6 +109,7 @@ fn empty_report<W: World>(options: &Options, checks: Checks) -> Report {
         complete: false,
         cut_short: None,
         findings: Vec::new(),
+        reasons: Vec::new(),
         corrections: Vec::new(),
     }
 }
@@ -115,13 +139,15 @@ impl Limits<'_> {
 struct Search<'a, W: World> {
     context: Context<W::Policy>,
     report: Report,
+    /// A configuration has one entry for all variations.
+    states_by_bounds: IndexMap<String, usize>,
     limits: Limits<'a>,
     checks: Checks,
     progress: &'a mut dyn FnMut(Progress),
 }
 
 impl<W: World> Search<'_, W> {
-    fn search_configuration(&mut self, mut world: W, progress: Progress) {
+    fn search_configuration(&mut self, mut world: WithSetup<W>, progress: Progress) {
         if self.context.known_calls() > CALLS_WORTH_KEEPING {
             self.context.forget();
         }
@@ -142,11 +168,11 @@ impl<W: World> Search<'_, W> {
             self.add_finding(&world, breach, path);
         }
         self.report.states += graph.len() as u64;
-        self.report.bounds.push(format!("{}: {} states", world.bounds(), graph.len()));
+        *self.states_by_bounds.entry(world.bounds()).or_default() += graph.len();
         self.report.cut_short = graph.cut_short;
     }
 
-    fn explore(&mut self, world: &W, before: Progress) -> Graph<W> {
+    fn explore(&mut self, world: &WithSetup<W>, before: Progress) -> Graph<WithSetup<W>> {
         let mut next_progress = 0;
         Graph::explore(&mut Stepper::new(world, &mut self.context), world.starts(), Steps::All, |size| {
             if size.states >= next_progress {
@@ -158,7 +184,7 @@ impl<W: World> Search<'_, W> {
     }
 
     /// Whether the stalls remain under the highest cap. That costs little to see, since only fair steps matter.
-    fn stall_at_any_cap(&mut self, world: &W, capped: &Graph<W>, stalls: &[usize]) -> bool {
+    fn stall_at_any_cap(&mut self, world: &WithSetup<W>, capped: &Graph<WithSetup<W>>, stalls: &[usize]) -> bool {
         let world = widest(world);
         let starts = stalls.iter().map(|&index| capped.state(index)).collect();
         let mut stepper = Stepper::new(&world, &mut self.context);
@@ -171,15 +197,17 @@ impl<W: World> Search<'_, W> {
     }
 
     /// Keeps the shortest trace of each property.
-    fn add_finding(&mut self, world: &W, breach: &Breach, path: &Path<W>) {
+    fn add_finding(&mut self, world: &WithSetup<W>, breach: &Breach, path: &Path<WithSetup<W>>) {
         let mut stepper = Stepper::new(world, &mut self.context);
-        let scenario = script::write(&mut stepper, path, breach.property);
+        let mut scenario = script::write(&mut stepper, path, breach.property);
+        scenario.setup = Setup::from(&*world.variation);
         let mut player = Player::new(stepper, path.start);
         player.follow(&path.moves);
         if breach.kind == Kind::Liveness {
             player.show_stall();
         }
         let mut trace = vec![world.introduce(&path.start)];
+        trace.extend(world.introduce_setup());
         trace.extend(player.take_events().iter().map(ToString::to_string));
 
         let (property, description) = (breach.property.into(), breach.description.clone());

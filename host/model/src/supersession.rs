@@ -19,7 +19,7 @@ use crate::scenario::ScenarioError;
 use crate::world::World;
 use config::{Flaw, Start};
 use rollgate::v2::supersession::{Memory, Phase, Supersession};
-use state::{Instance, MAX_TERM, Objects, Release, Stage, State};
+use state::{IDS, Instance, MAX_TERM, Objects, Release, Stage, State};
 use step::{CLUSTER, CONTROLLER, GATEWAY, OPERATOR, Step};
 
 const WIDEST_CAP: u32 = 256;
@@ -140,6 +140,10 @@ impl World for Pool {
 
     fn excuse(&self, state: &State) -> Option<&'static str> {
         (state.desired == Release::A).then_some("spec B was never published, so there is nothing to judge")
+    }
+
+    fn items(&self) -> Vec<String> {
+        IDS.map(String::from).into()
     }
 
     fn is_between_rounds(state: &State) -> bool {

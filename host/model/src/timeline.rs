@@ -27,6 +27,9 @@ pub struct Timeline {
     pub cut_short: Option<String>,
     pub(crate) description: Option<String>,
     pub(crate) start: String,
+    /// What the variation that was played gives, in words.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) setup: Option<String>,
     pub(crate) lanes: &'static [&'static str],
     pub(crate) steps: Vec<Played>,
     pub(crate) afterwards: Vec<Event>,
@@ -57,7 +60,7 @@ impl Timeline {
         }
     }
 
-    /// The lines that come before the first step.
+    /// The lines that come before the first step, and are the same for every plugin.
     pub(crate) fn preface(&self) -> impl Iterator<Item = &String> {
         self.description.iter().chain([&self.start])
     }
@@ -66,7 +69,7 @@ impl Timeline {
 impl fmt::Display for Timeline {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         writeln!(f, "{} {}, guard {}", self.policy, printable(&self.label), on_or_off(self.guard))?;
-        for line in self.preface() {
+        for line in self.preface().chain(&self.setup) {
             writeln!(f, "{}", printable(line))?;
         }
         writeln!(f)?;

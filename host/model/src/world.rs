@@ -5,6 +5,7 @@ use crate::options::Preset;
 use crate::property::PropertyDef;
 use crate::scenario::ScenarioError;
 use rollgate::Policy;
+use rollgate::setup::Variation;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::hash::Hash;
@@ -73,6 +74,17 @@ pub trait World: Clone + 'static {
     /// Why there is nothing to judge, if that is all that makes the state settled. A timeline shows it.
     fn excuse(&self, _state: &Self::State) -> Option<&'static str> {
         None
+    }
+
+    /// Why a state that is not settled counts as settled under this variation of a setup, if it does.
+    fn excuse_under(&self, _variation: &Variation, _state: &Self::State) -> Option<&'static str> {
+        None
+    }
+
+    /// The names of what a setup can label, in the order of their numbers for [`Variation::labels_of`].
+    /// A world that has any puts the labels of [`Context::variation`] into its snapshots.
+    fn items(&self) -> Vec<String> {
+        Vec::new()
     }
 
     /// Whether the controller's next step begins a round.

@@ -45,3 +45,4 @@ pub(crate) use error::{join_path, quote};
 pub(crate) use names::{is_named_value, near_name, same_name};
 pub(crate) use raw::Raw;
 pub(crate) use reader::{Cursor, Reader};
+pub(crate) use time::parse_seconds;

@@ -23,6 +23,7 @@
 pub mod cases;
 pub mod input;
 pub mod json;
+pub mod setup;
 pub mod swap;
 mod v1;
 
@@ -38,4 +39,5 @@ pub use rollgate_core::{
     Invalid, Labels, Limits, Name, Plugin, Policy, Sandbox, Setback, SetupError, StepError, Timestamp, Tunable,
     Violation, contract, digest, policy, schemars, wasmtime,
 };
+pub use setup::Setup;
 pub use v1::{rebaseline, revert_gate, supersession};

@@ -1,11 +1,11 @@
-//! A plugin's file, and the file of its settings.
+//! A plugin's file, and the files of its settings and its setup.
 
 use anyhow::{Context, Result, bail, ensure};
-use rollgate::Tunable;
 use rollgate::json::{Failure, Kind};
+use rollgate::{Setup, Tunable};
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// The context for any error in reading a file.
 pub fn cannot_read(path: &Path) -> String {
@@ -53,4 +53,40 @@ pub fn read_tunables(path: &Path) -> Result<Vec<Tunable>> {
     ensure!(path.is_file(), "{} is not a file", path.display());
     let file = File::open(path).with_context(|| cannot_read(path))?;
     checked_tunables(rollgate::input::read_tunables(file).with_context(|| cannot_read(path))?)
+}
+
+/// Reads a setup file.
+///
+/// # Errors
+/// If it cannot be read, or does not hold one setup.
+pub fn read_setup(path: &Path) -> Result<Setup> {
+    let file = File::open(path).with_context(|| cannot_read(path))?;
+    Setup::read(file).with_context(|| cannot_read(path))
+}
+
+/// Where the setup of `NAME.wasm` may be in a plugin folder.
+pub fn setup_paths(wasm: &Path) -> [PathBuf; 3] {
+    ["setup.yaml", "setup.yml", "setup.json"].map(|extension| wasm.with_extension(extension))
+}
+
+/// Reads the setup at one of [`setup_paths`]. With no such file, the setup is empty.
+///
+/// # Errors
+/// As [`read_setup`], or if there are two such files.
+pub fn read_setup_beside(wasm: &Path) -> Result<Setup> {
+    let mut found = Vec::new();
+    for path in setup_paths(wasm) {
+        if path.try_exists().with_context(|| cannot_read(&path))? {
+            found.push(path);
+        }
+    }
+    match found.as_slice() {
+        [] => Ok(Setup::default()),
+        [path] => {
+            // Opening a pipe would block.
+            ensure!(path.is_file(), "{} is not a file", path.display());
+            read_setup(path)
+        }
+        [one, other, ..] => bail!("{} and {} are both its setup; remove one", one.display(), other.display()),
+    }
 }

@@ -7,10 +7,10 @@ use anyhow::{Context as _, Result};
 use bytesize::ByteSize;
 use clap::Args;
 use rollgate::json::{AnyPlugin, AnyPolicy, Catalog, Failure};
-use rollgate::{Sandbox, Tunable};
+use rollgate::{Sandbox, Setup, Tunable};
 use rollgate_server::service::Host;
 use rollgate_server::store::{Missing, Store};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 #[derive(Args)]
 #[command(next_help_heading = "Limits on plugins")]
@@ -72,6 +72,20 @@ pub struct Tunables {
 impl Tunables {
     pub fn give(&self, plugin: AnyPlugin) -> Result<AnyPlugin> {
         Ok(plugin.with_tunables(files::checked_tunables(self.set.clone())?))
+    }
+}
+
+#[derive(Args)]
+pub struct SetupOption {
+    /// Labels, instants and custom values to check the plugin with, as JSON or YAML. No live call gets them
+    #[arg(long, value_name = "FILE")]
+    setup: Option<PathBuf>,
+}
+
+impl SetupOption {
+    /// The empty setup if none is named.
+    pub fn read(&self) -> Result<Setup> {
+        self.setup.as_deref().map_or(Ok(Setup::default()), files::read_setup)
     }
 }
 

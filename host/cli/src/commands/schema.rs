@@ -8,7 +8,7 @@ use std::process::ExitCode;
 #[derive(clap::Args)]
 pub struct Schema {
     of: Document,
-    /// Needed for all but `cases` and `openapi`
+    /// Needed for all but `cases`, `setup` and `openapi`
     policy: Option<String>,
 }
 
@@ -21,6 +21,8 @@ enum Document {
     Effect,
     /// A case file
     Cases,
+    /// A setup file
+    Setup,
     Openapi,
 }
 
@@ -39,6 +41,7 @@ impl Schema {
                 let case = json!({"$ref": "#/$defs/case"});
                 json!({"oneOf": [case, {"type": "array", "items": case}], "$defs": {"case": {"oneOf": cases}}})
             }
+            Document::Setup => rollgate::Setup::schema(),
             Document::Openapi => rollgate_server::http::openapi::document(&context.catalog),
         };
         if !matches!(self.of, Document::Openapi) {

@@ -1,6 +1,6 @@
 //! `simulate`: plays one scenario, and prints its timeline.
 
-use super::options::{Context, Tunables};
+use super::options::{Context, SetupOption, Tunables};
 use crate::files;
 use crate::output::check_exit_code;
 use anyhow::{Result, ensure};
@@ -24,11 +24,17 @@ pub struct Simulate {
     html: Option<PathBuf>,
     #[command(flatten)]
     tunables: Tunables,
+    #[command(flatten)]
+    setup: SetupOption,
 }
 
 impl Simulate {
     pub fn run(mut self, context: &Context) -> Result<ExitCode> {
-        let scenario = read(&context.worlds, &self.scenario)?;
+        let mut scenario = read(&context.worlds, &self.scenario)?;
+        let setup = self.setup.read()?;
+        if !setup.is_empty() {
+            scenario.setup = setup;
+        }
         let sandbox = context.sandbox()?;
         if self.plugin.is_empty() {
             self.plugin.push(scenario.policy.clone().into());

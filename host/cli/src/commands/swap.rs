@@ -1,6 +1,6 @@
 //! `swap`: puts a plugin through the gate, and makes it active or the shadow.
 
-use super::options::{Context, StoreOption, Tunables};
+use super::options::{Context, SetupOption, StoreOption, Tunables};
 use super::status;
 use crate::case_files::CaseFiles;
 use crate::output::{self, Output, Style, plain};
@@ -45,12 +45,15 @@ pub struct Swap {
     #[command(flatten)]
     tunables: Tunables,
     #[command(flatten)]
+    setup: SetupOption,
+    #[command(flatten)]
     store: StoreOption,
 }
 
 impl Swap {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
         let out = context.out;
+        let setup = self.setup.read()?;
         let wasm = match context.read_plugin(&self.wasm) {
             Err(too_large) if too_large.is::<Failure>() => return refuse(out, &too_large.to_string(), None),
             wasm => wasm?,
@@ -73,6 +76,7 @@ impl Swap {
             wasm: &wasm,
             source: self.wasm.file_name().unwrap_or_default().to_string_lossy().into(),
             cases: &self.read_cases(context, policy)?,
+            setup,
             allow_stall: self.allow_stall,
             dry_run: self.dry_run,
         };
@@ -96,6 +100,7 @@ impl Swap {
             "not_compared": report.not_compared, "not_tried": report.not_tried, "servers": servers,
             "verify": verification.model_check().map(|check| json!({
                 "states": check.report.states, "cached": check.cached, "corrections": check.report.corrections,
+                "reasons": check.report.reasons,
             })),
         });
         if let Verification::NoWorld(no_world) = verification {
@@ -156,6 +161,7 @@ fn findings(Passed { report, verification, .. }: &Passed) -> Vec<String> {
         Verification::Checked(check) => {
             let when = if check.cached { " on an earlier swap" } else { "" };
             lines.push(format!("verify searched {} states{when}", check.report.states));
+            lines.push(format!("  it reached the reasons {}", plain(check.report.reasons.join(", "))));
             lines.extend(check.report.corrections.iter().map(|id| format!("  the host had to correct it: {id}")));
         }
         Verification::NoWorld(no_world) => lines.push(format!("NOT VERIFIED, because {no_world}")),

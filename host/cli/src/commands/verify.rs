@@ -1,6 +1,6 @@
 //! `verify`: runs the model checker on a plugin.
 
-use super::options::{Context, Tunables};
+use super::options::{Context, SetupOption, Tunables};
 use crate::files;
 use crate::output::{USAGE, check_exit_code, note};
 use anyhow::Result;
@@ -30,6 +30,8 @@ pub struct Verify {
     save: Option<PathBuf>,
     #[command(flatten)]
     tunables: Tunables,
+    #[command(flatten)]
+    setup: SetupOption,
 }
 
 fn presets() -> impl TypedValueParser<Value = Preset> {
@@ -40,6 +42,7 @@ impl Verify {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
         let plugin = self.tunables.give(context.load_named(&context.sandbox()?, &self.plugin)?)?;
         let mut options = Options::default();
+        options.setup = self.setup.read()?;
         options.preset = self.preset;
         options.guard = !self.no_guard;
         options.time_limit = self.time_limit.map(Into::into);

@@ -1,10 +1,12 @@
 //! Plugins of both contracts under a running server: labels, time and generations.
 
 use crate::harness::*;
+use crate::setups::setup_of;
 use serde_json::{Value, json};
 
 /// Swaps an example in under a running server. Returns the answers to its stream before and after.
-fn before_and_after(example: &str, policy: &str) -> [Vec<Value>; 2] {
+/// With its setup, the gate must reach the `reasons` of its own.
+fn before_and_after(example: &str, policy: &str, reasons: &[&str]) -> [Vec<Value>; 2] {
     let dir = TestDir::new();
     let server = dir.serve("");
     let stream = std::fs::read_to_string(project(&format!("guests/examples/fixtures/{example}.jsonl"))).unwrap();
@@ -15,7 +17,9 @@ fn before_and_after(example: &str, policy: &str) -> [Vec<Value>; 2] {
 
     let (wasm, cases) = (format!("$P/{example}.wasm"), format!("$F/../guests/examples/fixtures/{example}.json"));
     dir.run(&format!("rollgate test {cases} --plugin {wasm}")).says(0, " passed, 0 failed");
-    let swapped = dir.run(&format!("rollgate swap {wasm} --cases {cases} --allow-stall")).json(0);
+    let swapped = dir.run(&format!("rollgate swap {wasm} --cases {cases} {}", setup_of(example))).json(0);
+    let reached = &swapped["verify"]["reasons"];
+    assert!(reasons.iter().all(|&reason| reached.as_array().unwrap().contains(&json!(reason))), "{reached}");
     assert_eq!(swapped["contract"]["not_honoured"], json!([]));
     eventually("the server follows", || server.get("/metrics").body.contains(swapped["plugin"].as_str().unwrap()));
     [before, answers("after")]
@@ -24,8 +28,8 @@ fn before_and_after(example: &str, policy: &str) -> [Vec<Value>; 2] {
 #[test]
 #[ignore = "needs target/plugins; run ./dev test"]
 fn zone_by_zone_takes_one_zone_at_a_time_and_soaks() {
-    let [before, after] =
-        before_and_after("zone-by-zone", "rebaseline").map(|answers| column(&answers, "/decision/dispatch"));
+    let [before, after] = before_and_after("zone-by-zone", "rebaseline", &["soaking"])
+        .map(|answers| column(&answers, "/decision/dispatch"));
     assert!(before.starts_with(r#"["a1","a2","a3","b1"] "#), "{before}");
     assert_eq!(after, r#"["a1","a3"] [] [] ["a2"] [] ["b1"]"#);
 }
@@ -33,8 +37,8 @@ fn zone_by_zone_takes_one_zone_at_a_time_and_soaks() {
 #[test]
 #[ignore = "needs target/plugins; run ./dev test"]
 fn change_freeze_creates_nothing_on_its_dates() {
-    let [before, after] =
-        before_and_after("change-freeze", "supersession").map(|answers| column(&answers, "/decision/reason"));
+    let [before, after] = before_and_after("change-freeze", "supersession", &["change_freeze"])
+        .map(|answers| column(&answers, "/decision/reason"));
     assert_eq!([before, after], ["settled settled settled", "settled change_freeze settled"]);
 }
 
@@ -42,7 +46,8 @@ fn change_freeze_creates_nothing_on_its_dates() {
 #[ignore = "needs target/plugins; run ./dev test"]
 fn maintenance_window_holds_a_cutover_until_the_window_opens() {
     let [before, after] =
-        before_and_after("maintenance-window", "revert-gate").map(|answers| column(&answers, "/decision/command"));
+        before_and_after("maintenance-window", "revert-gate", &["outside_window", "needs_two_approvers"])
+            .map(|answers| column(&answers, "/decision/command"));
     assert_eq!([before, after], ["cutover cancel cutover", "null null cutover"]);
 }
 
@@ -79,7 +84,7 @@ fn swap_and_status_say_what_a_plugin_of_contract_1_cannot_honour() {
 #[ignore = "needs target/plugins; run ./dev test"]
 fn a_call_without_a_time_is_stamped_and_its_replay_repeats() {
     let dir = TestDir::new();
-    dir.run("rollgate swap $P/maintenance-window.wasm --allow-stall").exits(0);
+    dir.run("rollgate swap $P/maintenance-window.wasm").exits(0);
     let stream = std::fs::read_to_string(project("guests/examples/fixtures/maintenance-window.jsonl")).unwrap();
     let mut snapshot: Value = serde_json::from_str(stream.lines().next().unwrap()).unwrap();
     snapshot.as_object_mut().unwrap().remove("now").unwrap();

@@ -16,6 +16,7 @@ mod readiness;
 mod released;
 mod replicas;
 mod serve;
+mod setups;
 mod step;
 mod store_files;
 mod subjects;

@@ -84,6 +84,17 @@ fn eval_gives_the_decision_and_its_effects() {
 }
 
 #[test]
+fn a_setup_that_the_world_cannot_use_is_no_pass() {
+    let host = Host::new();
+    let file = host.folder.path().join("setup.yaml");
+    for (setup, cause) in [("item_labels: [{a: b}]", "nothing to label"), ("instants: [1772488800]", "has no `now`")] {
+        std::fs::write(&file, setup).unwrap();
+        let report = host.json(&["verify", "retention", "--setup", file.to_str().unwrap()], 1);
+        assert!(report["cut_short"].as_str().unwrap().contains(cause), "{report}");
+    }
+}
+
+#[test]
 fn input_is_as_tolerant_and_as_strict_as_for_any_policy() {
     let host = Host::new();
     let file = host.folder.path().join("snapshot.yaml");

@@ -4,6 +4,7 @@ use super::config::Rollout;
 use super::state::{MAX_NODES, Node, NodeSet, Place, Scorecard, State};
 use crate::context::Context;
 use crate::property::PropertyDef;
+use rollgate::setup::Variation;
 use rollgate::v2::rebaseline::{Decision, Mark, Outcome, Rebaseline, Status};
 
 const OUTCOMES_ARE_TRUE: PropertyDef =
@@ -154,6 +155,16 @@ pub fn is_held_by_damage(world: &Rollout, state: &State, compartment: Place) -> 
         && state.members(compartment).any(is_held_back)
         && state.members(compartment).all(|node| is_done(node) || is_held_back(node));
     holds_batch_open || waits_at_limit && is_scored(&scorecard)
+}
+
+/// Whether nothing runs, and a node waits beside one of its failure domain that has failed or stays down.
+pub fn is_held_by_failure_domain(variation: &Variation, state: &State, compartment: Place) -> bool {
+    let is_waiting = |node: &Node| node.status == Status::Waiting;
+    let damaged = state.select(compartment, |node| node.status == Status::Erroring || node.hangs());
+    let is_held = |waiting| damaged.indexes().any(|damaged| variation.share_failure_domain(waiting, damaged));
+    is_scored(&state.scorecards[compartment as usize])
+        && state.members(compartment).all(|node| is_done(node) || is_waiting(node))
+        && state.select(compartment, is_waiting).indexes().any(is_held)
 }
 
 pub fn is_drained(state: &State, compartment: Place) -> bool {

@@ -9,6 +9,7 @@ use crate::clock::{LONG_AGO, NOW};
 use crate::context::Context;
 use crate::effects::EffectsId;
 use rollgate::policy::Ending;
+use rollgate::setup::Variation;
 use rollgate::v2::rebaseline::{Budget, Decision, Effect, Member, Outcome, Rebaseline, Snapshot, Status};
 
 /// None if the step would leave out a node that is not there.
@@ -44,7 +45,7 @@ pub fn take(world: &Rollout, before: State, step: Step, context: &mut Context<Re
 fn call(world: &Rollout, mut state: State, crashes: bool, context: &mut Context<Rebaseline>) -> Option<State> {
     let named_snapshot = |&compartment: &Place| {
         let name = if compartment == Place::A { "A" } else { "B" };
-        (name.to_owned(), snapshot(world, &state, compartment))
+        (name.to_owned(), snapshot(world, context.variation(), &state, compartment))
     };
     let compartments = world.compartments.iter().map(named_snapshot).collect();
     let answers =
@@ -69,16 +70,18 @@ fn call(world: &Rollout, mut state: State, crashes: bool, context: &mut Context<
     Some(state)
 }
 
-fn snapshot(world: &Rollout, state: &State, compartment: Place) -> Snapshot {
-    let members = world.names.iter().zip(&state.nodes).filter(|(_, node)| node.place == compartment);
-    let members = members.map(|(name, node)| {
+fn snapshot(world: &Rollout, variation: &Variation, state: &State, compartment: Place) -> Snapshot {
+    let members = world.names.iter().zip(&state.nodes).enumerate().filter(|(_, (_, node))| node.place == compartment);
+    let members = members.map(|(index, (name, node))| {
         let mut member = Member::new(name.as_str(), if state.paused { Status::Paused } else { node.status });
         member.unavailable = node.cordoned.then_some(true);
         member.age_seconds = (!world.is_timed).then_some(LONG_AGO);
+        member.labels = variation.labels_of(index);
         member
     });
     let mut snapshot = Snapshot::new(members.collect(), Budget::Count(world.budget));
     snapshot.now = Some(NOW);
+    snapshot.labels = variation.snapshot_labels.clone();
     snapshot.generation = world.has_generations.then_some(GENERATION + u64::from(state.generation_rose));
     let settings = &mut snapshot.settings;
     settings.strategy = world.strategy;

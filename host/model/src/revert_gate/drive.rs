@@ -3,12 +3,13 @@
 use super::config::SchemaChange;
 use super::properties;
 use super::state::{Stage, State};
-use super::step::{DRIVE, ENGINE, HOURS_OF_A_WEEK, Step};
+use super::step::{ACTIONS, DRIVE, ENGINE, HOURS_OF_A_WEEK, Step};
 use crate::clock::{HOUR, LONG_AGO, NOW};
 use crate::context::Context;
 use crate::effects::EffectsId;
 use rollgate::Timestamp;
 use rollgate::policy::Ending;
+use rollgate::setup::Variation;
 use rollgate::v2::revert_gate::{
     Action, Answer, Decision, Drive, Effect, Mode, Next, Phase, ReplyTo, RevertGate, Scope, Snapshot, State as Stored,
     Window,
@@ -29,7 +30,7 @@ pub fn take(world: &SchemaChange, state: &mut State, step: Step, context: &mut C
         }
         (Stage::FirstPoll | Stage::Poll, _) => poll(world, state, step, context)?,
         (Stage::Decide(polled), Step::Proceed) => decide(world, state, polled, 0, context),
-        (Stage::Decide(polled), Step::DecidesLate(hours)) if may_be_late(state, polled, hours) => {
+        (Stage::Decide(polled), Step::DecidesLate(hours)) if may_be_late(context.variation(), state, polled, hours) => {
             context.say(DRIVE, || format!("{step}, the requests are still pending"));
             decide(world, state, polled, hours, context)
         }
@@ -78,7 +79,7 @@ fn decide(
     hours_late: u8,
     context: &mut Context<RevertGate>,
 ) -> Stage {
-    let snapshot = snapshot(world, state, polled, hours_late);
+    let snapshot = snapshot(world, context.variation(), state, polled, hours_late);
     let Some(answer) = context.apply(&mut state.memory, snapshot, |decision| describe(polled, decision)) else {
         return Stage::Poll;
     };
@@ -91,7 +92,13 @@ fn decide(
     performing(answer.effects, parks)
 }
 
-fn snapshot(world: &SchemaChange, state: &State, polled: Option<Phase>, hours_late: u8) -> Snapshot {
+fn snapshot(
+    world: &SchemaChange,
+    variation: &Variation,
+    state: &State,
+    polled: Option<Phase>,
+    hours_late: u8,
+) -> Snapshot {
     let polled_revert_phase = polled.and_then(Phase::as_state).is_some_and(Stored::is_revert_phase);
     let window =
         Window { age_seconds: if state.window_expired { LONG_AGO } else { 0 }, reply: state.requests.window_reply() };
@@ -101,16 +108,18 @@ fn snapshot(world: &SchemaChange, state: &State, polled: Option<Phase>, hours_la
     snapshot.window = (polled_revert_phase || state.storage_shows_revert_phase()).then_some(window);
     snapshot.requests = state.requests.list().collect();
     snapshot.now = Some(Timestamp::from_seconds(NOW.seconds() + u64::from(hours_late) * u64::from(HOUR)));
+    snapshot.labels = variation.snapshot_labels.clone();
     for request in &mut snapshot.requests {
+        request.labels = variation.labels_of(ACTIONS.iter().take_while(|&&action| action != request.action).count());
         request.age_seconds = Some(if hours_late == 0 { 0 } else { LONG_AGO });
     }
     snapshot
 }
 
-/// The hour is worth varying only where a cutover waits for it.
-fn may_be_late(state: &State, polled: Option<Phase>, hours: u8) -> bool {
+/// The hour is worth varying only where a cutover waits for it, and no setup says what the time is.
+fn may_be_late(variation: &Variation, state: &State, polled: Option<Phase>, hours: u8) -> bool {
     let awaits_cutover = polled == Some(Phase::WaitingForCutover) && state.requests.has(Action::Cutover);
-    awaits_cutover || hours == HOURS_OF_A_WEEK && !state.requests.is_empty()
+    awaits_cutover && variation.instants.is_empty() || hours == HOURS_OF_A_WEEK && !state.requests.is_empty()
 }
 
 fn performing(effects: EffectsId, parks: bool) -> Stage {

@@ -8,6 +8,9 @@ pub const OPERATOR: &str = "operator";
 pub const DRIVE: &str = "drive";
 pub const ENGINE: &str = "engine";
 
+/// In the order in which their requests take a setup's labels.
+pub const ACTIONS: [Action; 6] =
+    [Action::Stop, Action::Cancel, Action::Start, Action::Cutover, Action::Revert, Action::SkipRevert];
 pub const HOURS_OF_A_WEEK: u8 = 7 * 24;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -41,10 +44,10 @@ pub enum Step {
 
 impl Step {
     pub fn all(world: &SchemaChange) -> Vec<Self> {
-        use {Action::*, Step::*};
+        use Step::*;
         let mut steps = vec![EngineHalts, EngineAdvances, EngineFails];
         steps.extend([Stored::Completed, Stored::Failed, Stored::FailedRetryable].map(FirstTaskEnds));
-        steps.extend([Stop, Cancel, Start, Cutover, Revert, SkipRevert].map(Request));
+        steps.extend(ACTIONS.map(Request));
         steps.extend([Proceed, OwnerResolves, RepliesAge, WindowExpires, EngineRefuses, PollMarksTask]);
         steps.extend([EngineLosesWork, LossIsRecorded, PollFails, WriteFails, CommandLost, ReplyLost, Crash]);
         steps.extend(world.may_be_late.then_some(DecidesLate(HOURS_OF_A_WEEK)));

@@ -8,6 +8,7 @@ use super::{effects, properties};
 use crate::clock::NOW;
 use crate::context::Context;
 use crate::effects::EffectsId;
+use rollgate::setup::Variation;
 use rollgate::v2::supersession::{Attempt, Decision, Instance, Member, Resources, Snapshot, Supersession};
 
 /// The controller's next step, as it is or as a fault makes it. None if that fault does not befall it.
@@ -28,7 +29,7 @@ pub fn take(world: &Pool, state: &mut State, step: Step, context: &mut Context<S
             Stage::Decide { desired, members: [Member::Unknown; MAX_INSTANCES] }
         }
         (Stage::Decide { desired, members }, Step::Proceed | Step::ResourceReadFails) => {
-            let mut snapshot = snapshot(world, state, desired, members);
+            let mut snapshot = snapshot(world, context.variation(), state, desired, members);
             if step == Step::ResourceReadFails {
                 context.say_fault(CLUSTER, || "does not answer the read of its resources".into());
                 for instance in &mut snapshot.instances {
@@ -84,7 +85,13 @@ fn performing(effects: EffectsId) -> Stage {
     if effects == EffectsId::NONE { Stage::Announce } else { Stage::Perform(effects) }
 }
 
-fn snapshot(world: &Pool, state: &State, desired: Option<Release>, members: [Member; MAX_INSTANCES]) -> Snapshot {
+fn snapshot(
+    world: &Pool,
+    variation: &Variation,
+    state: &State,
+    desired: Option<Release>,
+    members: [Member; MAX_INSTANCES],
+) -> Snapshot {
     let instances = state.instances().enumerate().map(|(index, instance)| {
         let mut observed = Instance::new(IDS[index], instance.phase, instance.release.spec());
         observed.registered = instance.registered;
@@ -97,11 +104,13 @@ fn snapshot(world: &Pool, state: &State, desired: Option<Release>, members: [Mem
         observed.attempts = attempts(world, instance.attempts, state.term);
         observed.unfit = instance.unfit.then(|| "node_drift".into());
         observed.age_seconds = Some(time::age_seconds(instance.waited));
+        observed.labels = variation.labels_of(index);
         observed
     });
     let desired = desired.map(Release::spec).unwrap_or_default();
     let mut snapshot = Snapshot::new(desired, CAPACITY, state.term.into(), instances.collect());
     snapshot.now = Some(NOW);
+    snapshot.labels = variation.snapshot_labels.clone();
     snapshot.frozen = state.frozen;
     snapshot.fence = state.known_fence.into();
     snapshot.settings.max_blocked_ticks = Some(MAX_BLOCKED_TICKS);

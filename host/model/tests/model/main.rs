@@ -9,5 +9,6 @@ mod plugins;
 mod registry;
 mod released;
 mod scenarios;
+mod setups;
 mod sound;
 mod variants;

@@ -1,9 +1,10 @@
 //! The tests that a plugin must pass before it sees live snapshots.
 
-use crate::Cause;
 use crate::cases::Case;
 use crate::input::{Document, Documents, InputError, quote, same_name};
 use crate::json::{Answer, AnyPlugin, Failure, Kind};
+use crate::setup::Labelling;
+use crate::{Cause, Setup, Timestamp};
 use serde::Serialize;
 use std::cell::OnceCell;
 use std::fmt;
@@ -22,6 +23,7 @@ pub struct Gate<'a> {
     cases: Vec<Case>,
     recorded: Vec<Document<'a>>,
     checks: Vec<Check<'a>>,
+    setup: Setup,
     time_limit: Duration,
 }
 
@@ -68,7 +70,13 @@ pub struct Difference {
 
 impl Default for Gate<'_> {
     fn default() -> Self {
-        Self { cases: Vec::new(), recorded: Vec::new(), checks: Vec::new(), time_limit: DEFAULT_TIME_LIMIT }
+        Self {
+            cases: Vec::new(),
+            recorded: Vec::new(),
+            checks: Vec::new(),
+            setup: Setup::default(),
+            time_limit: DEFAULT_TIME_LIMIT,
+        }
     }
 }
 
@@ -82,6 +90,13 @@ impl<'a> Gate<'a> {
     /// Snapshots from live calls, the most telling first.
     pub fn recorded(mut self, snapshots: impl IntoIterator<Item = Document<'a>>) -> Self {
         self.recorded.extend(snapshots);
+        self
+    }
+
+    /// Labels, instants and custom values for the snapshots of the built-in cases. Each of those is then tried under
+    /// every variation, at every instant. The team's cases and recorded snapshots stay as they are.
+    pub fn setup(mut self, setup: Setup) -> Self {
+        self.setup = setup;
         self
     }
 
@@ -111,9 +126,13 @@ impl<'a> Gate<'a> {
             .map_err(|error| Refusal::new(format!("the built-in cases are broken: {error}")))?;
         let mut trial = Trial::new(candidate, active, self.time_limit);
 
-        for case in &builtin_cases {
-            trial.ensure_time_left()?;
-            trial.try_snapshot(&case.snapshot, Origin::BuiltinCase(&case.name))?;
+        if self.setup.is_empty() {
+            for case in &builtin_cases {
+                trial.ensure_time_left()?;
+                trial.try_snapshot(&case.snapshot, Case::TIME, Origin::BuiltinCase(&case.name))?;
+            }
+        } else {
+            trial.try_with_setup(&builtin_cases, &self.setup)?;
         }
         for case in self.cases.iter().filter(|case| same_name(&case.policy, policy.name)) {
             trial.ensure_time_left()?;
@@ -124,7 +143,7 @@ impl<'a> Gate<'a> {
         }
         for snapshot in &self.recorded {
             if trial.has_time_left() {
-                trial.try_snapshot(snapshot, Origin::Recorded)?;
+                trial.try_snapshot(snapshot, Case::TIME, Origin::Recorded)?;
             } else {
                 trial.report.not_tried += 1;
             }
@@ -186,9 +205,29 @@ impl<'a> Trial<'a> {
         Err(Refusal::new(format!("the cases took longer than the gate's time limit of {:?}", self.time_limit)))
     }
 
-    fn try_snapshot(&mut self, snapshot: &Document, origin: Origin) -> Result<(), Refusal> {
-        match self.candidate.at(Case::TIME).decide(snapshot) {
-            Ok(answer) => match self.ask_active(snapshot) {
+    fn try_with_setup(&mut self, cases: &[Case], setup: &Setup) -> Result<(), Refusal> {
+        let labelling = Labelling::of(self.candidate.policy());
+        for variation in setup.variations(self.candidate.tunables()) {
+            let instants = if variation.instants.is_empty() { &[Case::TIME] } else { variation.instants.as_slice() };
+            for case in cases {
+                let labelled = labelling.apply(&variation, &case.snapshot);
+                let snapshot = labelled.as_ref().unwrap_or(&case.snapshot);
+                for &now in instants {
+                    self.ensure_time_left()?;
+                    let is_stamped = self.candidate.policy().stamped(snapshot, now).is_some();
+                    let given = variation.describe(&[], (is_stamped && !variation.instants.is_empty()).then_some(now));
+                    let name = if given.is_empty() { case.name.clone() } else { format!("{} ({given})", case.name) };
+                    self.try_snapshot(snapshot, now, Origin::BuiltinCase(&name))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// `now` is for a snapshot that has none.
+    fn try_snapshot(&mut self, snapshot: &Document, now: Timestamp, origin: Origin) -> Result<(), Refusal> {
+        match self.candidate.at(now).decide(snapshot) {
+            Ok(answer) => match self.ask_active(snapshot, now) {
                 Some(before) => self.report.compare(origin, before, &answer),
                 None => self.report.not_compared += 1,
             },
@@ -202,12 +241,12 @@ impl<'a> Trial<'a> {
     }
 
     /// None once the active plugin has had its share of the time.
-    fn ask_active(&mut self, snapshot: &Document) -> Option<Result<Answer, Failure>> {
+    fn ask_active(&mut self, snapshot: &Document, now: Timestamp) -> Option<Result<Answer, Failure>> {
         if self.active_runaways >= MAX_ACTIVE_RUNAWAYS || self.time_in_active >= self.time_limit / 4 {
             return None;
         }
         let began = Instant::now();
-        let result = self.active.at(Case::TIME).decide(snapshot);
+        let result = self.active.at(now).decide(snapshot);
         self.time_in_active += began.elapsed();
         if let Err(failure) = &result
             && matches!(failure.cause(), Some(Cause::OutOfFuel | Cause::Deadline))
@@ -269,6 +308,7 @@ impl fmt::Debug for Gate<'_> {
             .field("cases", &self.cases.len())
             .field("recorded", &self.recorded.len())
             .field("checks", &self.checks.len())
+            .field("setup", &self.setup)
             .field("time_limit", &self.time_limit)
             .finish()
     }

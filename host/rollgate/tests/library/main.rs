@@ -11,6 +11,7 @@ mod properties;
 mod released;
 mod rollouts;
 mod sandbox;
+mod setup;
 mod subject;
 mod swap;
 mod time;

@@ -3,6 +3,7 @@
 use super::Host;
 use super::model_check::{ModelCheck, Verification};
 use crate::store::{GateSnapshots, Version, now, timestamp};
+use rollgate::Setup;
 use rollgate::cases::Case;
 use rollgate::input::Document;
 use rollgate::json::{AnyPlugin, Failure};
@@ -19,6 +20,8 @@ pub struct Candidate<'a> {
     pub source: String,
     /// The team's own cases.
     pub cases: &'a [Case],
+    /// For the built-in snapshots and the model check. It is stored with the version, and no live call gets it.
+    pub setup: Setup,
     /// Admit it although the model check finds that it can stall.
     pub allow_stall: bool,
     /// Write nothing, not even to the cache of model checks.
@@ -54,7 +57,7 @@ pub struct Passed<'a> {
 /// # Errors
 /// If the gate could not be asked, because the store failed or not even the built-in plugin loads.
 pub fn examine<'a>(host: &Host, candidate: Candidate<'a>) -> Result<Admission<'a>, Failure> {
-    let Candidate { plugin, wasm, source, cases, allow_stall, dry_run } = candidate;
+    let Candidate { plugin, wasm, source, cases, setup, allow_stall, dry_run } = candidate;
     let (policy, plugin) = (plugin.policy(), plugin.owning_tunables());
     let stored = host.store.versions(policy.name)?;
     // An active plugin that will not load must not stand in the way of its own replacement.
@@ -62,11 +65,11 @@ pub fn examine<'a>(host: &Host, candidate: Candidate<'a>) -> Result<Admission<'a
     let GateSnapshots { snapshots: recorded, warnings } = host.store.snapshots_for_gate(policy.name)?;
     warnings.iter().for_each(|warning| tracing::warn!(policy = policy.name, "{warning}"));
     let gate = Gate::default().cases(cases.to_vec()).recorded(recorded.iter().map(|json| Document::json(&**json)));
-    let report = match gate.examine(&plugin, &active) {
+    let report = match gate.setup(setup.clone()).examine(&plugin, &active) {
         Ok(report) => report,
         Err(refusal) => return Ok(Admission::Refused(refusal.to_string())),
     };
-    let verification = Verification::run(host, &plugin, dry_run)?;
+    let verification = Verification::run(host, &plugin, &setup, dry_run)?;
     if let Some(refusal) = verification.model_check().and_then(|check| check.refusal(allow_stall)) {
         return Ok(Admission::Refused(refusal));
     }
@@ -77,6 +80,7 @@ pub fn examine<'a>(host: &Host, candidate: Candidate<'a>) -> Result<Admission<'a
         source,
         admitted_at: timestamp(now()),
         allowed_stalls: verification.model_check().map(ModelCheck::broken_properties).unwrap_or_default(),
+        setup,
     };
     Ok(Admission::Passed(Box::new(Passed { version, report, verification, warnings, plugin, wasm })))
 }

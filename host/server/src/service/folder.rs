@@ -1,4 +1,4 @@
-//! `serve --plugins DIR`: each changed `NAME.wasm`, with its `NAME.set` if there is one, goes through the gate.
+//! `serve --plugins DIR`: each changed `NAME.wasm`, with its `NAME.set` and its setup if it has them, goes through the gate.
 //!
 //! Replicas see the same change at different times, and one may start with an old copy of the folder. So the store
 //! numbers the admissions from all folders, and content that it knows is admitted again only if this server saw its
@@ -10,10 +10,10 @@ use super::{Host, panics};
 use crate::store::{StoreError, fingerprint};
 use crate::{component, files};
 use anyhow::{Context, ensure};
-use rollgate::Tunable;
 use rollgate::cases::Case;
 use rollgate::json::{AnyPlugin, Failure};
 use rollgate::swap::{Digest, Versioned};
+use rollgate::{Setup, Tunable};
 use std::collections::{BTreeMap, HashMap};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -65,11 +65,12 @@ enum Step {
     Examined,
 }
 
-/// Changes whenever a plugin's file or the file of its tunables does.
+/// Changes whenever a plugin's file or the file of its tunables or its setup does.
 #[derive(Clone, Copy, PartialEq)]
 struct Stamp {
     wasm: Option<Inode>,
     tunables: Option<Inode>,
+    setup: [Option<Inode>; 3],
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -90,7 +91,8 @@ impl Stamp {
                 changed: (metadata.ctime(), metadata.ctime_nsec()),
             })
         };
-        Self { wasm: inode(wasm), tunables: inode(&wasm.with_extension("set")) }
+        let setup = files::setup_paths(wasm).map(|path| inode(&path));
+        Self { wasm: inode(wasm), tunables: inode(&wasm.with_extension("set")), setup }
     }
 }
 
@@ -99,6 +101,7 @@ struct Content {
     name: String,
     wasm: Vec<u8>,
     tunables: Vec<Tunable>,
+    setup: Setup,
     fingerprint: Digest,
 }
 
@@ -123,7 +126,7 @@ impl Folder {
         let wasm = component::from_module(files::read_plugin(&path, self.max_plugin_bytes)?)?;
         let tunables = files::read_tunables(&path.with_extension("set"))?;
         let fingerprint = fingerprint(Digest::of(&wasm).as_str(), &tunables);
-        Ok(Content { name: name.into(), wasm, tunables, fingerprint })
+        Ok(Content { name: name.into(), wasm, tunables, setup: files::read_setup_beside(&path)?, fingerprint })
     }
 }
 
@@ -243,6 +246,7 @@ impl Watcher {
                 wasm: &content.wasm,
                 source: content.name.clone(),
                 cases: &self.folder.cases,
+                setup: content.setup.clone(),
                 allow_stall: false,
                 dry_run: false,
             };

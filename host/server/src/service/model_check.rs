@@ -2,8 +2,9 @@
 
 use super::Host;
 use crate::store::{StoreError, fingerprint};
-use rollgate::Limits;
 use rollgate::json::AnyPlugin;
+use rollgate::swap::Digest;
+use rollgate::{Limits, Setup};
 use rollgate_model::{Kind, NoWorld, Options, Report};
 
 /// What the model checker found in a plugin.
@@ -34,18 +35,21 @@ impl Verification {
     }
 
     /// A dry run leaves the cache as it is.
-    pub(super) fn run(host: &Host, plugin: &AnyPlugin, dry_run: bool) -> Result<Self, StoreError> {
+    pub(super) fn run(host: &Host, plugin: &AnyPlugin, setup: &Setup, dry_run: bool) -> Result<Self, StoreError> {
         let checker = match host.worlds.version(plugin) {
             Ok(checker) => checker,
             Err(no_world) => return Ok(Self::NoWorld(no_world)),
         };
         let Limits { fuel, memory_bytes, result_bytes, .. } = host.sandbox.limits();
         let version = fingerprint(plugin.digest(), plugin.tunables());
-        let name = format!("{checker} {version} {fuel} {memory_bytes} {result_bytes}");
+        let setup_digest = Digest::of(serde_json::json!(setup).to_string().as_bytes());
+        let name = format!("{checker} {version} {setup_digest} {fuel} {memory_bytes} {result_bytes}");
         if let Some(report) = host.store.model_check(&name)? {
             return Ok(Self::Checked(Box::new(ModelCheck { report, cached: true })));
         }
-        let check = match host.worlds.verify(plugin, &Options::gate(), |_| {}) {
+        let mut options = Options::gate();
+        options.setup = setup.clone();
+        let check = match host.worlds.verify(plugin, &options, |_| {}) {
             Ok(report) => ModelCheck { report, cached: false },
             Err(no_world) => return Ok(Self::NoWorld(no_world)),
         };
@@ -68,7 +72,12 @@ impl ModelCheck {
         let first = self.report.findings.first();
         if self.found_only_stalls() {
             let stall = first.filter(|_| !allow_stall)?;
-            return Some(format!("verify: {stall}\nTo admit it all the same, use --allow-stall."));
+            let advice = if self.report.setup.is_empty() {
+                "If it waits for a label, a time or a custom value, give it a setup. "
+            } else {
+                ""
+            };
+            return Some(format!("verify: {stall}\n{advice}To admit it all the same, use --allow-stall."));
         }
         Some(match first {
             Some(finding) if finding.kind != Kind::Liveness => format!("verify: {finding}"),

@@ -6,8 +6,8 @@ use super::journal;
 use super::sql::Param::{Bytes, Number, Text};
 use super::sql::Sql;
 use super::{Result, Store, StoreError, folder};
-use rollgate::Tunable;
 use rollgate::swap::{Digest, Versioned, Versions};
+use rollgate::{Setup, Tunable};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -27,6 +27,9 @@ pub struct Version {
     pub admitted_at: String,
     /// The liveness properties that it breaks, admitted with `--allow-stall`.
     pub allowed_stalls: Vec<String>,
+    /// What it was checked with, for later checks. Left out if it had none.
+    #[serde(default, skip_serializing_if = "Setup::is_empty")]
+    pub setup: Setup,
 }
 
 impl Versioned for Version {

@@ -25,6 +25,7 @@ fn swap(store: &Store, wasm: u8) {
     let digest = Digest::of(&[wasm]);
     let (source, admitted_at) = ("s".into(), "t".into());
     let version = Version {
+        setup: Default::default(),
         digest: digest.clone(),
         tunables: vec![],
         interface: None,
