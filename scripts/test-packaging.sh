@@ -83,6 +83,8 @@ export CARGO_BUILD_BUILD_DIR=$root/target/packaging/plugins
 step "docs/plugins.md"
 mkdir "$away/guide" && cd "$away/guide"
 wasm follow "$root/docs/plugins.md" '^[0-9]'
+step "docs/testing.md"
+(cd "$away/guide/careful" && wasm follow "$root/docs/testing.md")
 (cd "$root" && unset CARGO_BUILD_BUILD_DIR && ROLLGATE_STORE=$away/examples.db follow docs/plugins.md "Three whole policies")
 for policy in supersession rebaseline revert-gate; do
   step "a new $policy project"
@@ -90,6 +92,17 @@ for policy in supersession rebaseline revert-gate; do
   cd "$away/our $policy"
   wasm follow README.md
   wasm cargo fmt --all --check
+
+  step "a new $policy project for rules"
+  rollgate new $policy "$away/our $policy rules" --rules >/dev/null
+  (
+    cd "$away/our $policy rules"
+    wasm follow README.md
+    wasm cargo fmt --all --check
+    wasm sh ci.sh >/dev/null
+    built=target/wasm32-unknown-unknown/release/our_${policy/-/_}
+    rollgate swap "../our $policy/$built.wasm" --rules "${built}_rules.wasm" --setup setup.yaml >/dev/null
+  )
 done
 step "a new project, with cargo-component"
 wasm cargo component build --quiet --release --target wasm32-unknown-unknown

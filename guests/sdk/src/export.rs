@@ -7,7 +7,7 @@
 /// and re-exports all of the interface that has `decide`.
 ///
 /// A third argument, `without_panic_messages`, leaves out the panic hook. A plugin that also has no `debug!` then
-/// imports nothing, and starts a few microseconds sooner. The built-in plugins are made so.
+/// imports nothing, and starts a little sooner. The built-in plugins are made so.
 ///
 /// Off WebAssembly nothing is exported, so that the crate's tests run under plain `cargo test`.
 #[macro_export]
