@@ -68,22 +68,33 @@ need_python() {
   cp $pins "$TOOLS/python/requirements.txt"
 }
 
-# conda-forge has no PgBouncer. Debian's package is unpacked, not installed, which needs no root and starts no service.
-need_pgbouncer() {
-  local home=$TOOLS/pgbouncer libraries package
+# debian PACKAGE PATTERN: unpacks a package into a folder of its name, with those of its dependencies that match.
+# It is not installed, which needs no root and starts no service.
+debian() {
+  local name=$1 pattern=$2 home=$TOOLS/$1 dependencies package
   if ! have apt-get; then
-    echo "dev: please install pgbouncer" >&2
+    echo "dev: please install $name" >&2
     return 1
   fi
-  echo "dev: installing pgbouncer" >&2
+  echo "dev: installing $name" >&2
   mkdir -p "$home"/{lists/partial,cache} "$TOOLS/bin"
   local apt=(-qq -o "Dir::State::Lists=$home/lists" -o "Dir::Cache=$home/cache" -o APT::Sandbox::User="$(id -un)")
   apt-get "${apt[@]}" update >&2
-  libraries=$(apt-cache "${apt[@]:1}" depends pgbouncer | awk '$1 == "Depends:" && $2 ~ /^lib(event|c-?ares)/ { print $2 }')
+  dependencies=$(apt-cache "${apt[@]:1}" depends "$name" | awk -v wanted="$pattern" '$1 == "Depends:" && $2 ~ wanted { print $2 }')
   # shellcheck disable=SC2086
-  (cd "$home" && apt-get "${apt[@]}" download pgbouncer $libraries >&2)
+  (cd "$home" && apt-get "${apt[@]}" download "$name" $dependencies >&2)
   for package in "$home"/*.deb; do dpkg-deb --extract "$package" "$home"; done
   rm -r "$home"/{lists,cache,*.deb}
+}
+
+# conda-forge's Prometheus has no promtool.
+need_prometheus() {
+  debian prometheus '^promtool$' && ln -sf "$TOOLS"/prometheus/usr/bin/{prometheus,promtool} "$TOOLS/bin"
+}
+
+# conda-forge has no PgBouncer.
+need_pgbouncer() {
+  debian pgbouncer '^lib(event|c-?ares)' || return
   cat >"$TOOLS/bin/pgbouncer" <<'END'
 #!/bin/sh
 usr=$(dirname "$0")/../pgbouncer/usr
@@ -107,6 +118,8 @@ need() {
       openssl) have openssl || conda openssl openssl openssl ;;
       kubernetes) have etcd && have kube-apiserver || conda kubernetes "etcd kube-apiserver" etcd kubernetes-server ;;
       python) need_python ;;
+      prometheus) have prometheus && have promtool || need_prometheus ;;
+      helm) have helm || conda helm helm kubernetes-helm ;;
       *) echo "dev: no way to install $tool" >&2 && return 1 ;;
     esac
   done

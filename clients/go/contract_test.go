@@ -60,6 +60,8 @@ func TestTypesMatchTheSidecarsOpenAPIDocument(t *testing.T) {
 		"SubjectEdited":         {},
 		"SubjectImport":         {},
 		"PackedMemory":          {},
+		// It is for the command `show`.
+		"SubjectStory":          {},
 		"supersession.snapshot": {supersession.Snapshot{}},
 		"supersession.apply":    {supersession.Snapshot{}},
 		"supersession.answer":   {supersession.Answer{}},

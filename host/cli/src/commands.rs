@@ -9,7 +9,9 @@ mod options;
 mod replay;
 mod schema;
 mod serve;
+mod show;
 mod simulate;
+mod source;
 mod status;
 mod subjects;
 mod swap;
@@ -58,8 +60,10 @@ enum Command {
     Reset(subjects::Edit),
     /// Delete a subject, or one of its compartments
     Forget(subjects::Edit),
-    /// List the subjects, and where each stands
+    /// List the subjects: which are stopped or stuck, since when, and why
     Subjects(subjects::Subjects),
+    /// Tell one subject's story: what holds it up, and what gets it going again
+    Show(show::Show),
     /// Show the journal
     Log(log::Log),
     /// Run the sidecar
@@ -97,6 +101,7 @@ pub fn run(catalog: Catalog, worlds: Worlds) -> ExitCode {
         Command::Reset(command) => command.reset(context),
         Command::Forget(command) => command.forget(context),
         Command::Subjects(command) => command.run(context),
+        Command::Show(command) => command.run(context),
         Command::Log(command) => command.run(context),
         Command::Serve(command) => command.run(context),
         Command::Swap(command) => command.run(context),

@@ -1,6 +1,7 @@
 //! Standard output: text for people on a terminal, else one JSON object a line.
 
 pub mod render;
+pub mod time;
 
 use rollgate::json::{Failure, Kind};
 use serde::Serialize;

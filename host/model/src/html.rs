@@ -1,6 +1,7 @@
 //! Timelines as one page that needs no script and no other file.
 
 use crate::event::{Event, Mark};
+use crate::page::page;
 use crate::text::{markup, on_or_off};
 use crate::timeline::{AFTERWARDS, Timeline};
 
@@ -10,19 +11,15 @@ const STYLE: &str = include_str!("html.css");
 /// All text from a plugin or a scenario is escaped.
 pub fn html(timelines: &[Timeline]) -> String {
     let first = timelines.first();
-    let title = markup(&first.map_or("Rollgate".into(), |timeline| format!("Rollgate: {}", timeline.policy)));
+    let title = first.map_or("Rollgate".into(), |timeline| format!("Rollgate: {}", timeline.policy));
     let preface: String =
         first.into_iter().flat_map(Timeline::preface).map(|text| format!("<p>{}</p>", markup(text))).collect();
     let head = row("", timelines.iter().map(heading));
     let body = body(timelines);
-    format!(
-        "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
-         <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
-         <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n\
-         <title>{title}</title>\n<style>\n{STYLE}</style>\n<h1>{title}</h1>\n{preface}\n\
-         <table style=\"--plugins:{}\">\n<thead>{head}</thead>\n<tbody>\n{body}</tbody>\n</table>\n</html>\n",
-        timelines.len()
-    )
+    let plugins = timelines.len();
+    let table =
+        format!("<table style=\"--plugins:{plugins}\">\n<thead>{head}</thead>\n<tbody>\n{body}</tbody>\n</table>");
+    page(&title, STYLE, &format!("{preface}\n{table}"))
 }
 
 /// A row for each step, and one for what follows.

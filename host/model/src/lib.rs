@@ -27,6 +27,7 @@ mod graph;
 mod html;
 mod memories;
 mod options;
+mod page;
 mod player;
 mod property;
 mod rebaseline;
@@ -56,12 +57,14 @@ pub use event::PLUGIN_LANE;
 pub use html::html;
 pub use memories::MemoryId;
 pub use options::{Options, Preset, Progress};
+#[doc(hidden)]
+pub use page::page;
 pub use property::{Kind, PropertyDef};
 pub use registry::{NoWorld, Worlds};
 pub use report::{Finding, Property, Report};
 pub use scenario::{Scenario, ScenarioError};
 #[doc(hidden)]
-pub use text::{printable, printable_json};
+pub use text::{markup, printable, printable_json};
 pub use timeline::Timeline;
 pub use world::World;
 

@@ -3,7 +3,9 @@
 mod address;
 mod body;
 mod calls;
+pub mod client;
 mod connection;
+pub mod console;
 mod declared;
 mod headers;
 mod lanes;

@@ -19,6 +19,9 @@ pub(crate) mod served;
 pub mod sidecar;
 mod standing;
 pub mod status;
+mod stepped;
+pub mod story;
+mod subject_gauges;
 pub mod subjects;
 mod turning_points;
 

@@ -24,6 +24,7 @@ mod schema;
 mod servers;
 mod sql;
 mod sqlite;
+mod stepped;
 mod subjects;
 #[cfg(test)]
 mod tests;
@@ -41,6 +42,7 @@ pub use listing::{Selection, Summary};
 pub use open::Missing;
 pub use sample::GateSnapshots;
 pub use servers::ServerSettings;
+pub use stepped::Report;
 pub use subjects::{Standing, Subject};
 pub(crate) use versions::{Attachments, fingerprint};
 pub use versions::{RecordedChange, StoredVersions, Version};

@@ -49,6 +49,12 @@ impl StoreOption {
         Ok(noting_if_missing(Store::open(&self.store, missing)?))
     }
 
+    /// The store, if it is another than a command without `--store` would use.
+    pub fn if_not_default(&self) -> Option<&str> {
+        let default = std::env::var("ROLLGATE_STORE").unwrap_or("rollgate.db".into());
+        Some(self.store.as_str()).filter(|store| *store != default)
+    }
+
     /// For a command that only reads.
     pub fn read(&self) -> Result<Store> {
         Ok(noting_if_missing(Store::open_to_read(&self.store)?))

@@ -92,6 +92,7 @@ impl Serve {
         let (max_connections, max_queue) = (self.max_connections.into(), self.max_queue.into());
         let settings = Settings {
             token,
+            console: self.supervised,
             read_timeout: self.read_timeout.into(),
             max_connections,
             max_queue,

@@ -1,18 +1,24 @@
 //! `subjects`, `reset` and `forget`.
 
-use super::options::{Context, StoreOption};
-use crate::output::{Output, Style, plain};
+use super::options::Context;
+use super::source::{Source, flag};
+use crate::output::{Output, Style, plain, time};
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use rollgate::json::Failure;
 use rollgate::policy::SubjectState;
+use rollgate_server::http::client::{self, Client};
 use rollgate_server::service::lifecycle::{self, Edited, Listed, Target};
 use rollgate_server::service::precondition::Precondition;
+use rollgate_server::service::story;
 use rollgate_server::store::{Missing, Selection, Store};
+use std::cmp::Reverse;
 use std::process::ExitCode;
 
-/// Subjects read from the store at a time.
-const PAGE: u64 = 1000;
+/// A longer name pushes the rest of its own line aside, and no other.
+const MAX_COLUMN_WIDTH: usize = 40;
+/// On a terminal, so many working subjects are listed and as many settled ones, unless a state is asked for.
+const MAX_UNTROUBLED: usize = 20;
 
 #[derive(clap::Args)]
 pub struct Subjects {
@@ -22,7 +28,7 @@ pub struct Subjects {
     #[arg(long, value_parser = states())]
     state: Option<SubjectState>,
     #[command(flatten)]
-    store: StoreOption,
+    source: Source,
 }
 
 fn states() -> impl TypedValueParser<Value = SubjectState> {
@@ -32,34 +38,72 @@ fn states() -> impl TypedValueParser<Value = SubjectState> {
 
 impl Subjects {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
-        let policy = self.policy.map(|name| context.policy(&name)).transpose()?.map(|policy| policy.name);
-        let (out, store) = (context.out, self.store.read()?);
-        if !out.json {
-            out.text(out.paint(Style::Faint, columns(["POLICY", "SUBJECT", "REV", "STATE", "SINCE (UTC)", "REASON"])))?;
-        }
-        let mut last: Option<Listed> = None;
-        loop {
-            let after = last.as_ref().map(|last| (last.policy.as_str(), last.subject.as_str()));
-            let page = store.summaries(Selection { policy, state: self.state, after }, PAGE)?;
-            if page.is_empty() {
-                return Ok(ExitCode::SUCCESS);
+        let policy = self.policy.as_ref().map(|name| context.policy(name)).transpose()?.map(|policy| policy.name);
+        let subjects = match self.source.client()? {
+            Some(client) => client.subjects(policy, self.state)?,
+            None => {
+                let selection = Selection { policy, state: self.state, after: None };
+                self.source.store.read()?.summaries(selection, u64::MAX)?.into_iter().map(Listed::from).collect()
             }
-            for subject in page.into_iter().map(Listed::from) {
-                out.either(&subject, || row(out, &subject))?;
-                last = Some(subject);
+        };
+        if context.out.json {
+            for subject in &subjects {
+                context.out.json_line(&serde_json::to_vec(subject)?)?;
             }
+        } else {
+            context.out.text(self.for_people(context.out, subjects))?;
         }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    /// The worst come first, and of those the latest.
+    fn for_people(&self, out: Output, mut subjects: Vec<Listed>) -> String {
+        subjects.sort_by_cached_key(|subject| Reverse((subject.position.state, subject.position.since.clone())));
+        let Some(worst) = subjects.first() else {
+            let hint = "\nIf a controller runs Rollgate as its child, add --server child.";
+            return format!("No subjects.{}", if self.source.is_server() || self.state.is_some() { "" } else { hint });
+        };
+        let mut shown = Vec::new();
+        let mut counts = Vec::new();
+        for alike in subjects.chunk_by(|one, other| one.position.state == other.position.state) {
+            let state = alike[0].position.state;
+            let room = if state >= SubjectState::Stuck || self.state.is_some() { alike.len() } else { MAX_UNTROUBLED };
+            shown.extend(alike.iter().take(room));
+            let rest =
+                if alike.len() > room { format!(" (--state {} lists all)", state.name()) } else { String::new() };
+            counts.push(format!("{} {}{rest}", alike.len(), state.name()));
+        }
+        let mut text = format!("{}\n\n{}", table(out, &shown), counts.join(", "));
+        if worst.position.state >= SubjectState::Stuck {
+            let show = format!("show {}{}", plain(&worst.policy), flag("subject", &worst.subject));
+            text += &format!("\nNext: {}", self.source.command(&show));
+        }
+        text
     }
 }
 
-fn columns([policy, subject, revision, state, since, reason]: [&str; 6]) -> String {
-    format!("{policy:<12}  {subject:<24}  {revision:>7}  {state:<7}  {since:<19.19}  {reason}")
-}
-
-fn row(out: Output, Listed { policy, subject, position }: &Listed) -> String {
-    let (revision, since) = (position.revision.to_string(), position.since.replace('T', " "));
-    let text = columns([policy, &plain(subject), &revision, position.state.name(), &since, &position.reason]);
-    if position.state >= SubjectState::Stuck { out.paint(Style::Bad, text) } else { plain(text) }
+fn table(out: Output, subjects: &[&Listed]) -> String {
+    let cells = |subject: &Listed| {
+        let Listed { policy, subject: name, position } = subject;
+        let (since, age) = (time::to_the_second(&position.since), time::age(&position.since));
+        [position.state.name(), policy, name, &since, &age, story::why(subject).unwrap_or(&position.reason)].map(plain)
+    };
+    let mut rows =
+        vec![(["STATE", "POLICY", "SUBJECT", "SINCE (UTC)", "FOR", "WHY"].map(String::from), Some(Style::Faint))];
+    for subject in subjects {
+        rows.push((cells(subject), (subject.position.state >= SubjectState::Stuck).then_some(Style::Bad)));
+    }
+    let width_of = |column: usize| {
+        let widest = rows.iter().map(|(cells, _)| cells[column].chars().count()).max();
+        widest.unwrap_or(0).min(MAX_COLUMN_WIDTH)
+    };
+    let widths: [usize; 6] = std::array::from_fn(width_of);
+    let line = |(cells, style): &([String; 6], Option<Style>)| {
+        let padded: Vec<String> = cells.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect();
+        let line = padded.join("  ");
+        style.map_or(line.trim_end().into(), |style| out.paint(style, line.trim_end()))
+    };
+    rows.iter().map(line).collect::<Vec<_>>().join("\n")
 }
 
 /// The arguments of `reset` and of `forget`.
@@ -76,24 +120,33 @@ pub struct Edit {
     #[arg(long, value_name = "N")]
     if_revision: Option<u64>,
     #[command(flatten)]
-    store: StoreOption,
+    source: Source,
 }
 
-type Change = fn(&Store, Target, Option<&str>) -> Result<Edited, Failure>;
+type InStore = fn(&Store, Target, Option<&str>) -> Result<Edited, Failure>;
+type OnServer = fn(&Client, client::Edit) -> Result<Edited, Failure>;
 
 impl Edit {
     pub fn reset(self, context: &Context) -> Result<ExitCode> {
-        self.run(context, lifecycle::reset, "reset")
+        self.run(context, lifecycle::reset, Client::reset, "reset")
     }
 
     pub fn forget(self, context: &Context) -> Result<ExitCode> {
-        self.run(context, lifecycle::forget, "forgot")
+        self.run(context, lifecycle::forget, Client::forget, "forgot")
     }
 
-    fn run(self, context: &Context, change: Change, verb: &str) -> Result<ExitCode> {
-        let precondition = &Precondition::revision(self.if_revision);
-        let target = Target { policy: context.policy(&self.policy)?, subject: &self.subject, precondition };
-        let edited = change(&self.store.open(Missing::TreatAsEmpty)?, target, self.compartment.as_deref())?;
+    fn run(self, context: &Context, in_store: InStore, on_server: OnServer, verb: &str) -> Result<ExitCode> {
+        let (policy, subject) = (context.policy(&self.policy)?, self.subject.as_str());
+        let (compartment, if_revision) = (self.compartment.as_deref(), self.if_revision);
+        let edited = match self.source.client()? {
+            Some(client) => {
+                on_server(&client, client::Edit { policy: policy.name, subject, compartment, if_revision })?
+            }
+            None => {
+                let target = Target { policy, subject, precondition: &Precondition::revision(if_revision) };
+                in_store(&self.source.store.open(Missing::TreatAsEmpty)?, target, compartment)?
+            }
+        };
         context.out.either(&edited, || {
             let Edited { subject, revision, .. } = &edited;
             plain(match &edited.compartment {

@@ -4,6 +4,7 @@ pub use super::address::Address;
 
 use super::address::Listener;
 use super::connection::{Accepted, Connection};
+use super::console::Console;
 use super::routes;
 use super::server::Settings;
 use super::shutdown::Shutdown;
@@ -25,6 +26,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 /// Connections past the limit that are still told so. Any further one is closed at once.
 const OVERFLOW_CONNECTIONS: usize = 128;
 const OVERFLOW_TIMEOUT: Duration = Duration::from_secs(2);
+const CONSOLE_CONNECTIONS: usize = 16;
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(10);
 /// After a failure to accept, which mostly means that the process is out of file descriptors.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
@@ -43,6 +45,13 @@ pub fn serve(sidecar: Arc<Sidecar>, address: &Address, settings: &Settings, shut
 async fn accept_all(sidecar: Arc<Sidecar>, address: &Address, settings: &Settings, shutdown: Shutdown) -> Result<()> {
     let mut shutdown = std::pin::pin!(shutdown.take_over());
     let listener = Listener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
+    if settings.console
+        && let Some(console) = Console::open().context("cannot open the console")?
+    {
+        let tier =
+            Tier::new(routes::console_router(sidecar.clone(), settings), CONSOLE_CONNECTIONS, settings.read_timeout);
+        tokio::spawn(serve_console(console, tier, sidecar.clone()));
+    }
     tracing::info!(address = listener.address()?.to_string(), "listening");
 
     let regular = Tier::new(routes::router(sidecar.clone(), settings), settings.max_connections, settings.read_timeout);
@@ -71,6 +80,21 @@ async fn accept_all(sidecar: Arc<Sidecar>, address: &Address, settings: &Setting
         tracing::warn!("closing connections that did not finish in time");
     }
     Ok(())
+}
+
+/// Runs until the server ends, which does not wait for the console's calls.
+async fn serve_console(console: Console, tier: Tier, sidecar: Arc<Sidecar>) {
+    let open_connections = GracefulShutdown::new();
+    loop {
+        match console.accept().await {
+            Ok(accepted) => {
+                if let Some(place) = tier.place() {
+                    place.serve(accepted, sidecar.clone(), &open_connections);
+                }
+            }
+            Err(_) => tokio::time::sleep(ACCEPT_PAUSE).await,
+        }
+    }
 }
 
 /// A bounded number of connections that are served alike.

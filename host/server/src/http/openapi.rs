@@ -5,6 +5,7 @@ use super::subjects::Page;
 use crate::service::lifecycle::{Description, Edited};
 use crate::service::sidecar::Stepped;
 use crate::service::status::Status;
+use crate::service::story::Story;
 
 use rollgate::json::{Catalog, Failure, Kind};
 use schemars::JsonSchema;
@@ -82,6 +83,13 @@ fn add_subject_routes(paths: &mut Map<String, Value>, subject: &Value) {
         "delete": edit("forget-subject", "Delete the subject, on record."),
     });
     let reset = json!({"post": edit("reset-subject", "Clear the stops and the counters, keeping the open batch.")});
+    let story = json!({"get": {
+        "operationId": "subject-story",
+        "summary": "What holds the subject up, what to do about it, and how it came there.",
+        "parameters": [policy, subject],
+        "responses": responses("SubjectStory", &[Malformed, NotFound]),
+    }});
+    paths.insert("/v1/subjects/{policy}/{subject}/story".into(), story);
     paths.insert("/v1/subjects".into(), list);
     paths.insert("/v1/subjects/{policy}/{subject}".into(), one);
     paths.insert("/v1/subjects/{policy}/{subject}/reset".into(), reset);
@@ -119,6 +127,7 @@ pub fn document(catalog: &Catalog) -> Value {
     let error = json!({"type": "object", "properties": {"error": schema_of::<Failure>()}, "required": ["error"]});
     let mut schemas = json!({"Error": error, "Status": schema_of::<Status>(), "Subject": schema_of::<Description>()});
     schemas["SubjectPage"] = schema_of::<Page>();
+    schemas["SubjectStory"] = schema_of::<Story>();
     schemas["SubjectEdited"] = schema_of::<Edited>();
     schemas["SubjectImport"] = json!({"type": "object", "properties": {"memory": {}}, "required": ["memory"]});
     schemas["PackedMemory"] = object(json!({"memory": {"type": "string"}}), &["memory"]);

@@ -14,6 +14,10 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use rollgate::json::{Failure, Kind};
 use std::sync::Arc;
+use std::time::Duration;
+
+/// How long a scrape waits for the store. After that it gets the subjects as they last stood.
+const SUBJECTS_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub fn router(sidecar: Arc<Sidecar>, settings: &Settings) -> Router {
     let mut routes = Router::new()
@@ -31,6 +35,15 @@ pub fn router(sidecar: Arc<Sidecar>, settings: &Settings) -> Router {
     }
     // These come last, so that they need no token.
     routes.merge(probes(sidecar))
+}
+
+/// For the console, which needs no token and so has no route that decides.
+pub fn console_router(sidecar: Arc<Sidecar>, settings: &Settings) -> Router {
+    subjects::routes()
+        .route("/v1/status", get(status))
+        .fallback(no_such_route)
+        .method_not_allowed_fallback(wrong_method)
+        .with_state(Arc::new(Server::new(sidecar, settings)))
 }
 
 /// For connections past the limit.
@@ -60,6 +73,12 @@ async fn status(State(server): Shared) -> reply::Result {
 }
 
 async fn metrics(State(server): Shared) -> Response {
+    let sidecar = server.sidecar.clone();
+    if sidecar.metrics.store_up.get() == 1 {
+        let refresh = move || Ok(sidecar.metrics.subjects.refresh(&sidecar.host.catalog, &sidecar.host.store)?);
+        // A store that fails has a gauge of its own.
+        let _ = tokio::time::timeout(SUBJECTS_TIMEOUT, server.read_lane.run(refresh)).await;
+    }
     let text = server.sidecar.metrics_text((server.dropped_log_lines)());
     ([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text).into_response()
 }

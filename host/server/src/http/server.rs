@@ -15,6 +15,8 @@ use std::time::Duration;
 pub struct Settings {
     /// What callers must send, except to the probes.
     pub token: Option<Token>,
+    /// Whether to open the [console](super::console) too.
+    pub console: bool,
     /// For a request's headers, again for its body, and again for its answer to be read.
     pub read_timeout: Duration,
     /// Open at once.

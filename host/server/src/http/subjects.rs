@@ -5,6 +5,7 @@ use super::query::{malformed, parameters};
 use super::server::{Server, Shared, path};
 use super::{headers, reply};
 use crate::service::lifecycle::{self, Edited, Listed, Target};
+use crate::service::story;
 use crate::store::{Selection, Store};
 use axum::Router;
 use axum::extract::rejection::PathRejection;
@@ -28,14 +29,15 @@ pub(super) fn routes() -> Router<Arc<Server>> {
         .route("/v1/subjects", get(list))
         .route("/v1/subjects/{policy}/{subject}", get(describe).put(import).delete(forget))
         .route("/v1/subjects/{policy}/{subject}/reset", post(reset))
+        .route("/v1/subjects/{policy}/{subject}/story", get(tell_story))
 }
 
 /// One page of subjects.
-#[derive(Serialize, schemars::JsonSchema)]
+#[derive(Serialize, Deserialize, schemars::JsonSchema)]
 pub(super) struct Page {
-    subjects: Vec<Listed>,
+    pub subjects: Vec<Listed>,
     /// The `after` of the next page. Null on the last.
-    next: Option<String>,
+    pub next: Option<String>,
 }
 
 /// A place in the list, in characters that a URL takes as they are.
@@ -88,6 +90,13 @@ async fn describe(server: Shared, names: Names) -> reply::Result {
         Ok(reply::at_revision(description.position.revision, reply::of(&description)))
     };
     Ok(server.read_lane.run(describe).await?)
+}
+
+async fn tell_story(server: Shared, names: Names) -> reply::Result {
+    let (policy, subject) = path(names)?;
+    let (policy, sidecar) = (policy_named(&server, &policy)?, server.sidecar.clone());
+    let tell = move || Ok(reply::of(&story::tell(&sidecar.host.store, policy, &subject)?));
+    Ok(server.read_lane.run(tell).await?)
 }
 
 /// Runs `change` with the request's body. It runs no plugin, so it does not queue behind one.

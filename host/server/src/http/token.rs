@@ -74,7 +74,7 @@ impl std::fmt::Debug for Token {
     }
 }
 
-fn read(path: &Path) -> Result<String> {
+pub(super) fn read(path: &Path) -> Result<String> {
     let text = std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
     parse(&text).with_context(|| format!("--token-file: {} must hold one line of printable ASCII", path.display()))
 }

@@ -7,7 +7,7 @@ use crate::store::{Commit, Entry, EntryKind, Standing, Store, StoreError, Subjec
 use rollgate::json::{AnyPolicy, Failure, Kind};
 use rollgate::policy::SubjectState;
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 /// How often an operator's change is tried while the controller's calls keep coming between.
@@ -31,9 +31,9 @@ impl std::fmt::Debug for Target<'_> {
 }
 
 /// Where a subject stands.
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Position {
-    /// Rises by one with each commit.
+    /// Rises by one with each commit. 0 for a subject of `step`, whose controller keeps its memory.
     pub revision: u64,
     /// Of its worst compartment.
     pub state: SubjectState,
@@ -50,7 +50,7 @@ impl Position {
 }
 
 /// A subject in a list.
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Listed {
     /// The policy's name.
     pub policy: String,
@@ -59,6 +59,13 @@ pub struct Listed {
     /// Where it stands.
     #[serde(flatten)]
     pub position: Position,
+}
+
+impl Listed {
+    /// Whether it is a subject of `step`, so that the store has no memory of it.
+    pub fn is_kept_by_controller(&self) -> bool {
+        self.position.revision == 0
+    }
 }
 
 impl From<Summary> for Listed {
@@ -86,10 +93,10 @@ pub struct Description {
 }
 
 /// What an import, a reset or a deletion did.
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Edited {
     /// The policy's name.
-    pub policy: &'static str,
+    pub policy: String,
     /// The subject's name.
     pub subject: String,
     /// Null for the whole subject.
@@ -105,11 +112,25 @@ impl Target<'_> {
 
     fn read(&self, store: &Store) -> Result<Subject, Failure> {
         check_name(self.subject)?;
-        store.subject(self.policy.name, self.subject)?.ok_or_else(|| self.not_found())
+        if let Some(subject) = store.subject(self.policy.name, self.subject)? {
+            return Ok(subject);
+        }
+        if self.summary(store)?.revision > 0 {
+            // It has been created between the two reads.
+            return Err(self.not_found());
+        }
+        let message =
+            format!("the controller keeps the memory of {self:?}, so only the controller can read or change it");
+        Err(Failure::new(Kind::NotFound, message).at("subject"))
+    }
+
+    fn summary(&self, store: &Store) -> Result<Summary, Failure> {
+        check_name(self.subject)?;
+        store.summary(self.policy.name, self.subject)?.ok_or_else(|| self.not_found())
     }
 
     fn edited(&self, compartment: Option<&str>, revision: u64) -> Edited {
-        let (policy, subject) = (self.policy.name, self.subject.into());
+        let (policy, subject) = (self.policy.name.into(), self.subject.into());
         Edited { policy, subject, compartment: compartment.map(String::from), revision }
     }
 }
@@ -168,6 +189,11 @@ fn despite_conflicts(change: impl Fn() -> Result<Edited, Failure>) -> Result<Edi
     change()
 }
 
+/// Where one subject stands, whoever keeps its memory.
+pub(super) fn find(store: &Store, policy: AnyPolicy, subject: &str) -> Result<Listed, Failure> {
+    Target { policy, subject, precondition: &Precondition::default() }.summary(store).map(Listed::from)
+}
+
 /// Reads one subject.
 ///
 /// # Errors
@@ -190,7 +216,7 @@ pub fn describe(store: &Store, policy: AnyPolicy, subject: &str) -> Result<Descr
 pub fn import(store: &Store, target: Target, memory: &[u8]) -> Result<Edited, Failure> {
     check_name(target.subject)?;
     let memory = target.policy.import(memory)?;
-    if let Some(existing) = store.summary(target.policy.name, target.subject)? {
+    if let Some(existing) = store.summary(target.policy.name, target.subject)?.filter(|subject| subject.revision > 0) {
         let message = format!("the subject exists, at revision {}; forget it first", existing.revision);
         return Err(Failure::new(Kind::Conflict, message));
     }
@@ -216,9 +242,8 @@ pub fn forget(store: &Store, target: Target, compartment: Option<&str>) -> Resul
         let edit = Edit { kind: EntryKind::Forget, reason: "forgotten", compartment };
         return edit.rewrite(store, target, |memory| target.policy.forget(memory, name));
     }
-    check_name(target.subject)?;
     despite_conflicts(|| {
-        let subject = store.summary(target.policy.name, target.subject)?.ok_or_else(|| target.not_found())?;
+        let subject = target.summary(store)?;
         target.precondition.check(subject.revision)?;
         store.forget(&subject, "deleted on request")?;
         Ok(target.edited(None, 0))

@@ -9,6 +9,7 @@ use super::metrics::Metrics;
 use super::recorder::Recorder;
 use super::reviews::{Queues, Review, Reviewer};
 use super::served::{Decider, ServedPolicy, State};
+use super::stepped::SteppedSubjects;
 use super::subjects::{self, Request, Stored};
 use super::{Host, panics};
 use crate::store::{Entry, EntryKind, ServerSettings, fingerprint, instant, lock};
@@ -50,6 +51,7 @@ pub struct Sidecar {
     pub(crate) policies: Vec<Arc<ServedPolicy>>,
     pub(crate) metrics: Metrics,
     recorder: Recorder,
+    stepped: SteppedSubjects,
     record_decide: bool,
     settings: ServerSettings,
     /// By policy.
@@ -98,6 +100,7 @@ impl Sidecar {
             policies: catalog.policies().iter().map(serve).map(Arc::new).collect(),
             queues: catalog.policies().iter().map(|policy| (policy.name, Queues::new())).collect(),
             recorder: Recorder::new(metrics.journal_dropped.clone()),
+            stepped: SteppedSubjects::default(),
             record_decide: options.record_decide,
             folder_is_unread: watcher.as_ref().is_some_and(Watcher::is_starting).into(),
             inactive_files: Mutex::default(),
@@ -243,6 +246,7 @@ impl Sidecar {
 
     fn flush(&self) {
         self.recorder.flush(&self.host.store);
+        self.stepped.flush(&self.host.store);
     }
 
     /// Writes out the calls recorded so far, and tells the store that this server's settings no longer bind.

@@ -7,6 +7,7 @@ use crate::store::{Commit, Entry, EntryKind, Key, Standing, Store, StoreError, S
 use bytes::Bytes;
 use rollgate::input::Document;
 use rollgate::json::{Answer, AnyPlugin, Failure, Kind};
+use rollgate::policy::SubjectState;
 
 const MAX_NAME_BYTES: usize = 1024;
 
@@ -163,13 +164,21 @@ impl Entries<'_> {
 
     fn add_part(&mut self, compartment: Option<&str>, snapshot: Bytes, answer: &Answer, is_turning_point: bool) {
         let entry = call(EntryKind::Apply, self.plugin, snapshot, Bytes::copy_from_slice(&answer.json));
-        self.add(Entry { is_turning_point, ..entry.in_compartment(compartment) });
+        self.add(Entry { is_turning_point, ..with_halted_state(entry, answer.state).in_compartment(compartment) });
     }
 
     /// For a call of which nothing else is kept, so that each revision has an entry.
     fn add_summary(&mut self, standing: &Standing, memory_changed: bool) {
         let entry = Entry::new(EntryKind::Apply, self.plugin.policy().name, self.plugin.digest());
         self.add(entry.with("reason", &standing.reason).with("unchanged", !memory_changed));
+    }
+}
+
+/// Notes in a call's entry that it left its compartment stopped or stuck, which the answer does not say.
+pub(super) fn with_halted_state(entry: Entry, state: Option<SubjectState>) -> Entry {
+    match state {
+        Some(state) if state >= SubjectState::Stuck => entry.with("state", state),
+        _ => entry,
     }
 }
 

@@ -97,3 +97,13 @@ CREATE TABLE rollgate_probes (
     id BIGINT PRIMARY KEY,
     filler {bytes} NOT NULL
 );
+
+-- Where the subjects of `step` stand. Their controllers keep their memories.
+CREATE TABLE rollgate_stepped (
+    policy TEXT NOT NULL,
+    name TEXT NOT NULL,
+    state TEXT NOT NULL,
+    since BIGINT NOT NULL,
+    reason TEXT NOT NULL,
+    PRIMARY KEY (policy, name)
+);

@@ -53,21 +53,24 @@ impl Sidecar {
         let standing = standing::after_step(&applied.parts, &applied.memory, now);
         let answer = serde_json::from_slice(&applied.json).expect("an answer is JSON");
         self.note_named_call(&call, Some(standing.state));
-        self.note_parts(&call, applied.parts);
+        let turns = self.stepped.note(&call.plugin, subject, &applied.parts, &standing);
+        self.note_parts(&call, applied.parts, turns, now);
         Ok(Stepped { memory, state: standing.state, reason: standing.reason, answer })
     }
 
-    fn note_parts(&self, call: &Call, parts: Vec<AppliedPart>) {
+    /// `turns` says for each part whether it is a turning point.
+    fn note_parts(&self, call: &Call, parts: Vec<AppliedPart>, turns: Vec<bool>, at: u64) {
         let policy = call.served.policy.name;
         call.warn_about(parts.iter().map(|part| &part.answer));
         if parts.iter().any(|part| part.answer.signals.contains(&RESET_SIGNAL)) {
             self.record_named(call.subject, subjects::new_generation(policy));
         }
-        for part in parts {
-            let snapshot = Bytes::from(part.snapshot);
+        for (part, is_turning_point) in parts.into_iter().zip(turns) {
+            let (snapshot, state) = (Bytes::from(part.snapshot), part.answer.state);
             let answer = self.note_decision(call, &snapshot, part.answer);
             let entry = subjects::call(EntryKind::Decide, &call.plugin, snapshot, answer);
-            self.record_named(call.subject, entry.in_compartment(part.compartment.as_deref()));
+            let entry = subjects::with_halted_state(entry, state).in_compartment(part.compartment.as_deref());
+            self.record_named(call.subject, Entry { at, is_turning_point, ..entry });
         }
     }
 
