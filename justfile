@@ -27,7 +27,7 @@ test: test-rust test-go test-node-operator example-table-migration example-node-
 
 test-rust: guests python-guest
     scripts/builtin.sh check
-    {{ need }} kubernetes openssl postgres pgbouncer sqlite3 && cargo test --locked --workspace -- --include-ignored
+    {{ need }} helm kubernetes openssl postgres pgbouncer prometheus sqlite3 && cargo test --locked --workspace -- --include-ignored
 
 # Package and install the host, then follow the README and the guides outside the checkout
 test-packaging: (dist "native")

@@ -11,6 +11,8 @@ RUN cargo build --release --locked
 FROM debian:bookworm-slim
 RUN install --directory --owner 65532 --group 65532 /var/lib/rollgate
 COPY --from=build /src/target/release/rollgate /usr/local/bin/rollgate
+# For registries and for PostgreSQL over TLS.
+COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY LICENSE /usr/share/doc/rollgate/LICENSE
 # A number, so that Kubernetes can tell that it is not root.
 USER 65532:65532

@@ -43,7 +43,8 @@ func WithLogger(logger *slog.Logger) Option {
 // Start runs the host as a child of this process, and returns a client once it can decide. The context
 // limits only that wait: the host runs until [Client.Close], or until this process ends in any way.
 //
-// No other process can call the host. After a crash or a hang it is started again, and calls wait for that.
+// No other process can make the host decide. On Linux, `rollgate subjects --server child` reaches it from the same
+// container, as do show, reset and forget. After a crash or a hang it is started again, and calls wait for that.
 // Start fails if the binary is missing or of the wrong version, or if the host refuses its store or its flags.
 func Start(ctx context.Context, options ...Option) (*Client, error) {
 	c, transport, err := newClient(options)

@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -151,7 +152,7 @@ func TestHealthAndMetricsFollowTheHostThroughAnOutage(t *testing.T) {
 	must(t, client.Check(request))
 }
 
-func TestWithNoStoreNothingIsWrittenAndNobodyElseGetsIn(t *testing.T) {
+func TestWithNoStoreNothingIsWrittenAndTheSocketNeedsItsToken(t *testing.T) {
 	host, log, folder := trace(t), new(transcript), t.TempDir()
 	t.Chdir(folder)
 	t.Setenv("TMPDIR", folder)
@@ -172,6 +173,26 @@ func TestWithNoStoreNothingIsWrittenAndNobodyElseGetsIn(t *testing.T) {
 	arguments := strings.Split(string(read(t, fmt.Sprintf("/proc/%d/cmdline", host.pid(t)))), "\x00")
 	_, err = connect(t, arguments[4]).Status(t.Context())
 	refused(t, err, rollgate.KindUnauthorized)
+}
+
+func TestAnEngineerSeesWhatTheChildDecides(t *testing.T) {
+	t.Parallel()
+	host, log := trace(t), new(transcript)
+	client := rollgatetest.Start(t, rollgate.WithBinary(host.binary), rollgate.WithStore("memory:"), log.option())
+	_, err := rebaseline.Step(t.Context(), client, "kernel", "", rollout("a", rebaseline.StatusWaiting))
+	must(t, err)
+
+	// Other tests have children too, so `--server child` would not know which is meant.
+	eventually(t, "the console is open", func() bool { return log.count("console is open") == 1 })
+	log.mutex.Lock()
+	console := regexp.MustCompile(`unix:@rollgate-console-\S+`).FindString(log.text.String())
+	log.mutex.Unlock()
+	eventually(t, "show tells the story", func() bool {
+		story, _ := exec.Command(host.binary, "show", "rebaseline", "--subject", "kernel", "--server", console).Output()
+		return strings.Contains(string(story), "batch 1 started: a")
+	})
+	_, err = rebaseline.Decide(t.Context(), connect(t, console), rollout("a", rebaseline.StatusWaiting))
+	refused(t, err, rollgate.KindNotFound)
 }
 
 // parentVariable makes the test binary a controller that starts this host and waits to be killed.

@@ -16,10 +16,10 @@ fn the_committed_schemas_are_current() {
 }
 
 #[test]
-fn the_manifest_gives_serve_flags_that_it_has() {
-    let manifest = std::fs::read_to_string(project("deploy/sidecar.yaml")).unwrap();
+fn the_chart_gives_serve_flags_that_it_has() {
+    let manifest = std::fs::read_to_string(project("deploy/chart/templates/_sidecar.tpl")).unwrap();
     let flags: Vec<_> = manifest.lines().filter_map(|line| line.trim().strip_prefix("- --")).collect();
-    assert_eq!(flags.len(), 5);
+    assert_eq!(flags.len(), 4);
     // The flags before `--help` are parsed, and nothing listens.
     TestDir::new().run(&format!("rollgate serve --{} --help", flags.join(" --"))).exits(0);
     TestDir::new().run("rollgate serve --lissen=x --help").exits(2);

@@ -29,7 +29,7 @@ fn packed(json: &[u8]) -> String {
 }
 
 #[test]
-fn a_step_answers_and_remembers_as_an_apply_does_and_stores_no_subject() {
+fn a_step_answers_and_remembers_as_an_apply_does_and_stores_no_memory() {
     let (dir, other) = (TestDir::new(), TestDir::new());
     let (server, with_store) = (dir.serve(""), other.serve(""));
     for policy in ["rebaseline", "supersession", "revert-gate"] {
@@ -51,7 +51,7 @@ fn a_step_answers_and_remembers_as_an_apply_does_and_stores_no_subject() {
             assert_eq!(server.post(&format!("/v1/memory/{policy}/pack"), unpacked).json(200)["memory"], memory);
         }
     }
-    assert_eq!(server.get("/v1/subjects").json(200)["subjects"], json!([]));
+    assert_eq!(server.get("/v1/subjects/rebaseline/mine").status, 404);
 }
 
 #[test]
