@@ -77,6 +77,8 @@ export PATH=$away/archive:$PATH
 cd "$away/archive"
 follow README.md "Try the commands"
 bash -c 'source completions/rollgate.bash && complete -p rollgate' >/dev/null
+step "docs/on-call.md"
+ROLLGATE_STORE=$away/on-call.db follow docs/on-call.md
 
 # The new projects share their dependencies' build.
 export CARGO_BUILD_BUILD_DIR=$root/target/packaging/plugins

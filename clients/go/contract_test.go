@@ -57,9 +57,9 @@ func TestTypesMatchTheSidecarsOpenAPIDocument(t *testing.T) {
 		"Subject":     {described{}},
 		"SubjectPage": {page{}},
 		// The client has no type for these. The tests of subjects send and read them.
-		"SubjectEdited":         {},
-		"SubjectImport":         {},
-		"PackedMemory":          {},
+		"SubjectEdited": {},
+		"SubjectImport": {},
+		"PackedMemory":  {},
 		// It is for the command `show`.
 		"SubjectStory":          {},
 		"supersession.snapshot": {supersession.Snapshot{}},

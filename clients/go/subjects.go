@@ -24,8 +24,9 @@ const (
 
 // SubjectSummary is one subject in a list.
 type SubjectSummary struct {
-	Policy   string       `json:"policy"`
-	Subject  string       `json:"subject"`
+	Policy  string `json:"policy"`
+	Subject string `json:"subject"`
+	// Zero for a subject of Step, whose memory its controller keeps.
 	Revision uint64       `json:"revision"`
 	State    SubjectState `json:"state"`
 	// When it came into that state.

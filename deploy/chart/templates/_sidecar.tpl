@@ -61,7 +61,7 @@
   volumeMounts:
     - {name: rollgate-token, mountPath: /etc/rollgate/secret, readOnly: true}
     - {name: rollgate-plugins, mountPath: /etc/rollgate/plugins, readOnly: true}
-    # For SQLite's temporary files, and for the page of `show --html`.
+    # For SQLite's temporary files.
     - {name: rollgate-scratch, mountPath: /tmp}
     {{- if not .Values.store.postgresSecret }}
     - {name: rollgate-store, mountPath: /var/lib/rollgate}

@@ -22,7 +22,7 @@ pub struct Show {
     /// Say what this node, instance or request waits for, and tell only its part of the history
     #[arg(long, value_name = "NAME")]
     node: Option<String>,
-    /// Also write the whole story as one page
+    /// Also write the whole story as one page. With `-`, print only that page
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
     #[command(flatten)]
@@ -40,6 +40,11 @@ impl Show {
             problem.command = self.command_for(policy.name, problem);
         }
         if let Some(path) = &self.html {
+            // A container may have no folder to write to.
+            if path.as_os_str() == "-" {
+                context.out.text(html::page(&story).trim_end())?;
+                return Ok(ExitCode::SUCCESS);
+            }
             std::fs::write(path, html::page(&story)).with_context(|| format!("cannot write {}", path.display()))?;
         }
         if let Some(name) = &self.node {

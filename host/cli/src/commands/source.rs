@@ -1,4 +1,4 @@
-//! Where the commands for subjects find them: in a store, or behind a running server.
+//! What a command asks: a store, or a running server.
 
 use super::options::StoreOption;
 use anyhow::{Context, Result, ensure};

@@ -1,6 +1,7 @@
 //! `status`: which plugins decide, and why.
 
-use super::options::{Context, StoreOption};
+use super::options::Context;
+use super::source::Source;
 use crate::output::{Output, Style, plain};
 use anyhow::Result;
 use bytesize::ByteSize;
@@ -13,12 +14,18 @@ use std::time::Duration;
 #[derive(clap::Args)]
 pub struct Status {
     #[command(flatten)]
-    store: StoreOption,
+    source: Source,
 }
 
 impl Status {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
-        let status = status::Status::of_store(&context.catalog, &self.store.read()?)?;
+        if let Some(client) = self.source.client()? {
+            let status = client.status()?;
+            let indented = || format!("{status:#}").lines().map(plain).collect::<Vec<_>>().join("\n");
+            context.out.either(&status, indented)?;
+            return Ok(ExitCode::SUCCESS);
+        }
+        let status = status::Status::of_store(&context.catalog, &self.source.store.read()?)?;
         context.out.either(&status, || table(context.out, &status))?;
         Ok(ExitCode::SUCCESS)
     }

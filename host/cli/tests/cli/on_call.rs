@@ -156,6 +156,7 @@ fn the_remedy_is_exact_and_the_page_is_safe_whatever_the_names() {
     let problem = &story["problems"][0];
     assert_eq!([&problem["compartment"], &problem["nodes"][0]], ["it's <b>", "<img src=x>"]);
     let page = std::fs::read_to_string(dir.path("page.html")).unwrap();
+    assert_eq!(dir.run(&format!("rollgate show rebaseline {subject} --html -")).out, page);
     assert_has(&page, &["<dd>&lt;img src=x&gt;</dd>", "<path class=\"failed\"", "default-src 'none'"]);
     assert!(!["<script", "<img", "<b>", "\x1b"].iter().any(|raw| page.contains(raw)), "{page}");
     dir.write("show.sh", format!("rollgate subjects --store 'my store.db'; rollgate show rebaseline {subject}"));
@@ -238,6 +239,8 @@ fn a_server_that_cannot_be_asked_says_why() {
     let subjects = format!("rollgate subjects --server http://{}/", server.address);
     dir.run(&subjects).says(2, "give --token-file");
     dir.run(&format!("{subjects} --token-file token")).exits(0);
+    let status = dir.run(&format!("rollgate status --server {} --token-file token", server.address)).json(0);
+    assert_eq!(status["inactive_files"], json!([]), "only a server knows them");
     dir.run(&format!("{subjects} --store other.db")).says(2, "not both");
     dir.run("rollgate subjects --server unix:none.sock").says(5, "unix:none.sock: cannot connect");
 }

@@ -1,4 +1,4 @@
-//! Calls a running server's routes for subjects, for the commands that take `--server`.
+//! Calls a running server, for the commands that take `--server`.
 
 use super::address::Address;
 use super::connection::Stream;
@@ -90,6 +90,14 @@ impl Client {
     /// As [`subjects`](Self::subjects).
     pub fn story(&self, policy: &str, subject: &str) -> Result<Story, Failure> {
         self.call(Request::get(subject_path(policy, subject) + "/story"))
+    }
+
+    /// What `/v1/status` says.
+    ///
+    /// # Errors
+    /// As [`subjects`](Self::subjects).
+    pub fn status(&self) -> Result<serde_json::Value, Failure> {
+        self.call(Request::get("/v1/status"))
     }
 
     /// Clears a stop.

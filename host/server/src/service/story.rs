@@ -17,8 +17,8 @@ use rollgate::swap::Digest;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-/// Longer lists of names in a sentence end in a count.
-const NAMES_IN_A_SENTENCE: usize = 5;
+/// A list of names in a sentence ends in a count once it has this many bytes.
+const MAX_LIST_BYTES: usize = 50;
 
 /// Puts one policy's calls into words. A team's own policy gets the defaults, which use its plugin's words.
 trait Narrator {
@@ -213,11 +213,15 @@ fn began(call: &Entry, age_seconds: Option<u32>) -> Option<String> {
 
 /// The first few names, and how many more there are.
 pub fn list(names: &[impl AsRef<str>]) -> String {
-    let shown: Vec<&str> = names.iter().take(NAMES_IN_A_SENTENCE).map(AsRef::as_ref).collect();
-    match names.len() - shown.len() {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
+    let mut text = String::new();
+    for (index, name) in names.iter().enumerate() {
+        if text.len() >= MAX_LIST_BYTES {
+            return format!("{text} and {} more", names.len() - index);
+        }
+        text += if index == 0 { "" } else { ", " };
+        text += name.as_ref();
     }
+    text
 }
 
 impl Event {

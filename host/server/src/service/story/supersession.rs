@@ -74,7 +74,6 @@ fn unanswered_registration(snapshot: &Snapshot, decision: &Decision) -> Problem 
     Problem::new(
         format!("A registration in term {} got no clear answer from the Gateway, and may yet commit.", snapshot.term),
         blocked.map(|verdict| verdict.id.clone()).collect(),
-        "The controller has been told to end its term and stand again, since only a higher term fences the call off. \
-         If the term does not rise, restart the controller. If this comes back, mend the Gateway.",
+        "A new term fences it off. If the term does not rise, restart the controller. If this recurs, mend the Gateway.",
     )
 }

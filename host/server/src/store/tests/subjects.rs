@@ -10,6 +10,30 @@ pub fn suite(new_database: NewDatabase) {
     a_memory_comes_back_through_deltas_and_new_bases(&fixture);
     a_commit_cannot_land_on_a_namesake(&fixture);
     only_a_settled_subject_without_calls_expires(&Fixture::new(new_database));
+    stepped_subjects_are_listed_with_the_stored_ones_and_bounded(&Fixture::new(new_database));
+}
+
+fn stepped_subjects_are_listed_with_the_stored_ones_and_bounded(fixture: &Fixture) {
+    use SubjectState::{Stopped, Working};
+    let store = &fixture.store;
+    fixture.commit("stored", Tick { state: Some(Working), ..Tick::default() });
+    let policy: &str = store.summaries(Selection::default(), 1).unwrap().remove(0).policy.leak();
+    let report = |subject: &str, state, since, reason: &str| Report {
+        policy,
+        subject: subject.into(),
+        standing: Standing { state, since, reason: reason.into() },
+    };
+    store.note_steps(&[report("stepped", Stopped, 1, "failed"), report("stored", Stopped, 1, "hidden")]).unwrap();
+    store.note_steps(&[report("stepped", Stopped, 2, "still")]).unwrap();
+    let listed = store.summaries(Selection::default(), 10).unwrap();
+    assert_eq!(listed.iter().map(|subject| subject.revision).collect::<Vec<_>>(), [0, 1]);
+    assert_eq!(listed[0].standing, Standing { state: Stopped, since: 1, reason: "still".into() });
+
+    let flood: Vec<_> = (0..10_000).map(|number| report(&number.to_string(), Working, 10 + number, "")).collect();
+    store.note_steps(&flood).unwrap();
+    assert_eq!(store.latest_in_state(Stopped, 10).unwrap(), listed[..1]);
+    assert_eq!(["1", "2"].map(|name| store.summary(policy, name).unwrap().is_some()), [false, true]);
+    assert_eq!(store.count_subjects().unwrap()[&(policy.into(), "working".into())], 9_999);
 }
 
 fn a_commit_is_conditional_and_whole(fixture: &Fixture) {
