@@ -23,18 +23,18 @@ embed: guests
     scripts/builtin.sh embed
 
 # Rebuild the guests and run every test, against real servers
-test: test-rust test-go test-node-operator example-table-migration example-node-rollout test-packaging
+test: test-rust test-go test-go-sdk test-node-operator example-table-migration example-node-rollout test-packaging
 
 test-rust: guests python-guest
     scripts/builtin.sh check
-    {{ need }} helm kubernetes openssl postgres pgbouncer prometheus sqlite3 && cargo test --locked --workspace -- --include-ignored
+    {{ need }} go helm kubernetes openssl postgres pgbouncer prometheus sqlite3 && cargo test --locked --workspace -- --include-ignored
 
 # Package and install the host, then follow the README and the guides outside the checkout
 test-packaging: (dist "native")
     scripts/test-packaging.sh
 
 # Check formatting and run the linters
-lint: lint-python lint-go
+lint: lint-python lint-go lint-go-sdk
     cargo fmt --all --check
     cargo clippy --locked --workspace --all-targets -- -D warnings
     cd guests && cargo fmt --all --check
@@ -45,7 +45,7 @@ lint: lint-python lint-go
 dist *architectures="amd64 arm64":
     scripts/dist.sh {{ architectures }}
 
-# Measure beside OPA and native code. Takes a number of rounds, then any of: process http contract-1 start load apply store verify
+# Measure beside OPA and native code. Takes a number of rounds, then any of: process http contract-1 start go load apply store verify
 bench *arguments: guests
     cargo build --locked --release -p rollgate-cli -p rollgate-bench
     cargo build --locked --release --manifest-path guests/Cargo.toml --bin native --target-dir target/native

@@ -2,7 +2,7 @@
 # Uses each form in which Rollgate is shipped, outside the checkout. Needs `./dev dist` first.
 set -euo pipefail
 source scripts/tools.sh
-need wasm
+need go wasm
 root=$PWD
 away=$(mktemp -d)
 trap 'rm -rf "$away"' EXIT
@@ -106,6 +106,10 @@ for policy in supersession rebaseline revert-gate; do
     rollgate swap "../our $policy/$built.wasm" --rules "${built}_rules.wasm" --setup setup.yaml >/dev/null
   )
 done
+(source "$root/scripts/follow-go-plugins.sh")
+step "a new Rust project, with rollgate build"
+wasm rollgate build >/dev/null
+rollgate test fixtures --plugin plugin.wasm | tail -n 1
 step "a new project, with cargo-component"
 wasm cargo component build --quiet --release --target wasm32-unknown-unknown
 rollgate test fixtures --plugin target/wasm32-unknown-unknown/release/our_revert_gate.wasm | tail -n 1

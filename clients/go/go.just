@@ -19,3 +19,13 @@ test-node-operator *flags: guests
     {{ build_host }}
     {{ need }} go kubernetes && CGO_ENABLED=0 ROLLGATE_BIN="$PWD/target/debug/rollgate" \
         go -C clients/go/examples/node-operator test -count=1 -timeout=20m -parallel=4 -vet=off . "$@"
+
+# Test the Go SDK for plugins against the contract and the built-in plugins
+test-go-sdk:
+    {{ build_host }}
+    {{ need }} go && ROLLGATE_BIN="$PWD/target/debug/rollgate" go -C guests/go test -count=1 ./...
+
+# Run gofmt and go vet on the Go SDK for plugins
+lint-go-sdk:
+    {{ need }} go && gofmt -d guests/go host/cli/scaffold-go/starters | diff /dev/null -
+    {{ need }} go && go -C guests/go vet ./... && GOOS=wasip1 GOARCH=wasm go -C guests/go vet ./...

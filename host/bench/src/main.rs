@@ -26,6 +26,7 @@ const PARTS: &[(&str, Part)] = &[
     ("http", over_http::cost),
     ("contract-1", over_http::contract_1),
     ("start", start::measure),
+    ("go", over_http::go_plugin),
     ("load", over_http::load),
     ("apply", stored::measure),
     ("store", growth::measure),

@@ -4,7 +4,7 @@ use crate::server::{Call, Server};
 use crate::{ROLLGATE, Samples, alternate, fresh, repeat, workload};
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
@@ -65,6 +65,33 @@ pub fn contract_1(samples: &mut Samples) -> Result<()> {
         measure_cpu(samples, calls.collect::<Result<_>>()?)?;
     }
     Ok(())
+}
+
+/// The zone example in Go, beside the same in Rust.
+pub fn go_plugin(samples: &mut Samples) -> Result<()> {
+    let go = "target/bench/zone-by-zone-go.wasm";
+    let build = ["build", "guests/go/examples/zone-by-zone", "--output", go];
+    let mut servers = Vec::new();
+    let stores = [fresh("zone-rust")?, fresh("zone-go")?];
+    ensure!(
+        Command::new(ROLLGATE).args(build).stdout(Stdio::null()).status()?.success(),
+        "the Go plugin did not build"
+    );
+    for ((name, plugin), store) in [("rust", "target/plugins/zone-by-zone.wasm"), ("go", go)].into_iter().zip(stores) {
+        let swap = ["swap", plugin, "--setup", "guests/examples/fixtures/zone-by-zone.setup.yaml", "--store", &store];
+        ensure!(Command::new(ROLLGATE).args(swap).output()?.status.success(), "{plugin} was refused");
+        servers.push((name, Server::rollgate_on(&store, &["--journal-limit", "0"])?));
+    }
+    let fleet = workload::zoned_fleet(50_000);
+    let mut decisions = Vec::new();
+    let mut calls = Vec::new();
+    for (name, server) in &servers {
+        let mut call = server.prepare("/v1/decide/rebaseline", &fleet)?;
+        decisions.push(call.answer()?["decision"].take());
+        calls.push((format!("cpu zone {name}"), server, call));
+    }
+    ensure!(decisions[0] == decisions[1] && decisions[0]["reason"] == "batch_started", "the two must start one batch");
+    measure_cpu(samples, calls)
 }
 
 /// Makes the calls in turns, and adds each server's CPU for one call under the sample's name.

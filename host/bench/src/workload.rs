@@ -43,6 +43,17 @@ pub fn labelled_fleet(nodes: usize) -> Value {
     snapshot
 }
 
+/// As [`fleet`], with the labels and ages that the zone example reads: 3 zones, 200 racks, and a soak that is over.
+pub fn zoned_fleet(nodes: usize) -> Value {
+    let mut snapshot = fleet(nodes);
+    for (i, member) in snapshot["members"].as_array_mut().into_iter().flatten().enumerate() {
+        let (rack, zone) = (i % 200, ["a", "b", "c"][i % 200 % 3]);
+        member["labels"] = json!({"rack": format!("rack-{rack}"), "zone": zone});
+        member["age_seconds"] = 3600.into();
+    }
+    snapshot
+}
+
 /// The body of an `apply` with this much of the fleet complete.
 pub fn observed(nodes: usize, percent: usize) -> Value {
     let member = |i| json!({"name": name(i), "status": if i < nodes * percent / 100 { "complete" } else { "waiting" }});

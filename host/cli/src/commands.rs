@@ -1,6 +1,7 @@
 //! The command line.
 
 mod apply;
+mod build;
 mod eval;
 mod log;
 mod new;
@@ -84,6 +85,8 @@ enum Command {
     Simulate(simulate::Simulate),
     /// Write a plugin project to start from
     New(new::New),
+    /// Build a project in Go or Rust into a plugin
+    Build(build::Build),
     /// Print a JSON Schema, or the sidecar's OpenAPI document
     Schema(schema::Schema),
     /// Print a shell's completion script
@@ -112,6 +115,7 @@ pub fn run(catalog: Catalog, worlds: Worlds) -> ExitCode {
         Command::Verify(command) => command.run(context),
         Command::Simulate(command) => command.run(context),
         Command::New(command) => command.run(context),
+        Command::Build(command) => command.run(context),
         Command::Schema(command) => command.run(context),
         Command::Completions { shell } => completions(shell),
     };

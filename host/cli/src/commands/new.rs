@@ -1,5 +1,6 @@
 //! `rollgate new`: writes a project, for a plugin or for a team's rules, that builds outside the checkout.
 
+mod go;
 mod project;
 mod rust;
 
@@ -31,6 +32,7 @@ pub struct New {
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Language {
     Rust,
+    Go,
 }
 
 impl New {
@@ -48,6 +50,7 @@ impl New {
 
         match self.lang {
             Language::Rust => rust::write(&project)?,
+            Language::Go => go::write(&project)?,
         }
         project.write("setup.yaml", setup)?;
         project.write("fixtures/ours.yaml", cases)?;

@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 #[command(next_help_heading = "Limits on plugins")]
 pub struct Limits {
     /// Size of a plugin's file
-    #[arg(long, global = true, value_name = "SIZE", default_value = "4MiB", env = "ROLLGATE_MAX_PLUGIN_SIZE")]
+    #[arg(long, global = true, value_name = "SIZE", default_value = "8MiB", env = "ROLLGATE_MAX_PLUGIN_SIZE")]
     #[arg(value_parser = numbers::size)]
     pub max_plugin_size: ByteSize,
     /// Memory of one call

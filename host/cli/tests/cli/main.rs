@@ -6,6 +6,7 @@ mod contracts;
 mod debugging;
 mod eval;
 mod folder;
+mod go_plugins;
 mod harness;
 mod inputs;
 mod journal;

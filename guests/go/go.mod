@@ -1,0 +1,3 @@
+module rollgate.example/sdk
+
+go 1.24

@@ -1,0 +1,28 @@
+// A team's rules for Rollgate's rebaseline decision.
+package main
+
+import (
+	"rollgate.example/sdk"
+	"rollgate.example/sdk/rebaseline"
+)
+
+func init() { rebaseline.Rules(check) }
+func main() {}
+
+// check sees that two nodes of a rack are never dispatched together.
+func check(snapshot rebaseline.Snapshot, decision rebaseline.Decision) ([]sdk.Violation, error) {
+	rackOf := map[string]string{}
+	for _, member := range snapshot.Members {
+		rackOf[member.Name] = member.Labels["rack"]
+	}
+	taken := map[string]bool{}
+	for _, name := range decision.Dispatch {
+		rack := rackOf[name]
+		if rack != "" && taken[rack] {
+			demand := "one node of rack " + rack + " is dispatched at a time"
+			return []sdk.Violation{{Rule: "one_node_per_rack", Message: demand, Objects: []string{name}}}, nil
+		}
+		taken[rack] = true
+	}
+	return nil, nil
+}
