@@ -58,7 +58,7 @@ convictions! {
     stop_blocks_expiry: ["comes_to_rest"], [];
     budget_refusal_is_unknown: ["no_needless_handoff"], ["end_term_needs_cause"];
     failure_is_progress: ["stops_when_due"], ["stop_at_threshold"];
-    forgets_the_missing: MISCOUNTS, ["no_lost_failure"];
+    forgets_the_missing: MISCOUNTS, ["no_lost_failure", "verdict_before_admission"];
     completes_over_failure: ["tasks_are_respected"], ["state_needs_evidence"];
     starts_over_failure: ["tasks_are_respected"], ["no_start_over_failed_task"];
     watches_lost_window: ["comes_to_rest"], [];
