@@ -75,10 +75,12 @@ mkdir "$away/archive"
 tar -xzf target/dist/*.tar.gz -C "$away/archive" --strip-components 1
 export PATH=$away/archive:$PATH
 cd "$away/archive"
-follow README.md "Try the commands"
+follow README.md "A rollout goes wrong"
 bash -c 'source completions/rollgate.bash && complete -p rollgate' >/dev/null
-step "docs/on-call.md"
-ROLLGATE_STORE=$away/on-call.db follow docs/on-call.md
+for page in controller on-call rebaseline supersession revert-gate; do
+  step "docs/$page.md"
+  ROLLGATE_STORE=$away/$page.db follow docs/$page.md
+done
 
 # The new projects share their dependencies' build.
 export CARGO_BUILD_BUILD_DIR=$root/target/packaging/plugins
