@@ -42,8 +42,27 @@ type PolicyStatus struct {
 	// The versions that were rolled back, the latest first.
 	RolledBack []Version `json:"rolled_back"`
 	LastChange *Change   `json:"last_change"`
-	// Why this sidecar is not running the store's active plugin.
+	// Why the third strike rolled nothing back, if the plugin would then have failed the rules.
+	RollbackRefusal string `json:"rollback_refusal"`
+	// The team's rules. Nil if none were ever swapped in.
+	Rules *RulesStatus `json:"rules"`
+	// Why this sidecar is not running the store's active plugin or rules.
 	LoadError string `json:"load_error"`
+}
+
+// RulesStatus is the team's rules of one policy. Each field is as in PolicyStatus.
+type RulesStatus struct {
+	// The digest of the rules that apply. Empty if none do.
+	Active          string    `json:"active"`
+	WhyActive       string    `json:"why_active"`
+	Version         *Version  `json:"version"`
+	Strikes         *uint32   `json:"strikes"`
+	RollbackRefusal string    `json:"rollback_refusal"`
+	Shadow          *Version  `json:"shadow"`
+	ShadowFailure   string    `json:"shadow_failure"`
+	History         []Version `json:"history"`
+	RolledBack      []Version `json:"rolled_back"`
+	LastChange      *Change   `json:"last_change"`
 }
 
 // Contract is the version of a policy's interface that a plugin was written for.

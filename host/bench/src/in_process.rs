@@ -4,8 +4,8 @@ use crate::{Samples, alternate, workload};
 use anyhow::{Result, ensure};
 use rollgate::input::Document;
 use rollgate::v2::rebaseline::Rebaseline;
-use rollgate::v2::revert_gate::RevertGate;
-use rollgate::{Plugin, Policy, Sandbox};
+use rollgate::v2::revert_gate::{Action, RevertGate};
+use rollgate::{Plugin, Policy, Rules, Sandbox};
 use serde_json::Value;
 use std::hint::black_box;
 use std::time::Duration;
@@ -15,8 +15,27 @@ const TURN: Duration = Duration::from_millis(30);
 pub fn measure(samples: &mut Samples) -> Result<()> {
     let sandbox = Sandbox::new(Default::default())?;
     compare::<RevertGate>(samples, &sandbox, None, &workload::cancel_in_window())?;
+    compare_with_rules(samples, &sandbox)?;
     for nodes in [5_000, 50_000, 100_000] {
         compare::<Rebaseline>(samples, &sandbox, Some(nodes), &workload::fleet(nodes))?;
+    }
+    Ok(())
+}
+
+/// The decision must act, or the rules would not be asked.
+fn compare_with_rules(samples: &mut Samples, sandbox: &Sandbox) -> Result<()> {
+    let snapshot = Document::json(workload::cutover_in_window().to_string().into_bytes()).parse()?;
+    let alone = Plugin::<RevertGate>::builtin(sandbox)?;
+    let ruled = alone.with_rules(Some(Rules::load(sandbox, &std::fs::read("target/plugins/window-rules.wasm")?)?));
+    let mut calls = [&alone, &ruled].map(|plugin| {
+        || {
+            ensure!(black_box(plugin.decide(&snapshot))?.decision().command == Some(Action::Cutover), "no cutover");
+            Ok(())
+        }
+    });
+    alternate(1, TURN, &mut calls)?;
+    for (name, (calls, seconds)) in ["without rules", "with rules"].into_iter().zip(alternate(12, TURN, &mut calls)?) {
+        samples.add(name.to_owned(), seconds / calls);
     }
     Ok(())
 }

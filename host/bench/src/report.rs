@@ -82,6 +82,7 @@ fn targets(samples: &Samples) -> String {
         row("50,000 nodes, the same", "cpu contract-1 50000", "cpu baseline 50000", Within(1.0), 1.0),
         row("The zone example in Go, 50,000 nodes, against Rust", "cpu zone go", "cpu zone rust", Within(2.0), 1.0),
         row("Small snapshot in process, against the floor", "guarded small", "floor small", Within(1.3), 1.0),
+        row("Small snapshot in process, with rules against none", "with rules", "without rules", Within(2.2), 1.0),
         row("5,000 nodes in process, against the floor", "guarded 5000", "floor 5000", Within(1.5), 1.0),
         row("100,000 nodes, against 20 times 5,000", "guarded 100000", "guarded 5000", Within(1.5), 20.0),
         row("Journal on against off, CPU, revert-gate", "cpu journal small", "cpu rollgate small", Within(1.5), 1.0),

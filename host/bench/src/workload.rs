@@ -8,6 +8,13 @@ pub fn cancel_in_window() -> Value {
     })
 }
 
+pub fn cutover_in_window() -> Value {
+    json!({
+        "now": "2026-01-01T23:00:00Z", "state": "waiting_for_cutover", "engine": "waiting_for_cutover",
+        "drive": {"mode": "grouped", "claim": "fresh", "scope": "whole_apply"}, "requests": [{"action": "cutover"}],
+    })
+}
+
 fn name(i: usize) -> String {
     format!("ip-10-{}-{}-{}.ec2.internal", i >> 16, (i >> 8) & 255, i & 255)
 }

@@ -8,6 +8,7 @@ mod new;
 mod numbers;
 mod options;
 mod replay;
+mod rules;
 mod schema;
 mod serve;
 mod show;
@@ -47,7 +48,7 @@ const BROKEN_PIPE: u8 = 141;
 const AFTER_HELP: &str = "POLICY is supersession, rebaseline or revert-gate.
 
 Exit codes: 0 done; 1 a check found something; 2 bad usage or input; 3 the plugin failed; \
-4 the guard refused; 5 a conflict, or the store failed.";
+4 the guard or the team's rules refused; 5 a conflict, or the store failed.";
 
 #[derive(Subcommand)]
 enum Command {
@@ -69,9 +70,9 @@ enum Command {
     Log(log::Log),
     /// Run the sidecar
     Serve(serve::Serve),
-    /// Check a plugin, then make it active or the shadow
+    /// Check a plugin or the team's rules, then make it active or the shadow
     Swap(swap::Swap),
-    /// Return to an earlier plugin
+    /// Return to an earlier plugin, or to earlier rules
     Rollback(versions::Rollback),
     /// Make the shadow active
     Promote(versions::Promote),

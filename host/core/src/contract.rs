@@ -4,6 +4,7 @@
 //! module beside them, such as `rebaseline/v1.rs`, which has its wire types, converts at the edge, and
 //! corrects what its plugins could not have known.
 
+use crate::rules::RuleViolation;
 use crate::sandbox::{Call, Fault};
 use crate::values::Invalid;
 use schemars::JsonSchema;
@@ -163,5 +164,55 @@ impl<S: 'static, D: 'static> Contract<S, D> {
 impl<S, D> fmt::Debug for Contract<S, D> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(self.info.interface)
+    }
+}
+
+type Check<S, D> = dyn Fn(&Call, &S, &D) -> Result<Result<Vec<RuleViolation>, Invalid>, Fault> + Send + Sync;
+
+/// The interface of a policy's [`Rules`](crate::Rules), for snapshots `S` and decisions `D`.
+pub struct RulesContract<S, D> {
+    pub(crate) interface: &'static str,
+    /// Whether a decision acts. One that only records, waits or stops must go through, or nothing would be stored
+    /// for as long as a plugin and the rules disagree.
+    pub(crate) acts: Box<dyn Fn(&D) -> bool + Send + Sync>,
+    /// Fails unless the component's `check` has these types.
+    pub(crate) check_types: fn(&Call) -> Result<(), Fault>,
+    pub(crate) check: Box<Check<S, D>>,
+}
+
+impl<S: 'static, D: 'static> RulesContract<S, D> {
+    pub(crate) fn new(interface: &'static str, acts: fn(&D) -> bool) -> Self
+    where
+        S: ToWire,
+        D: Lower,
+    {
+        Self {
+            interface,
+            acts: Box::new(acts),
+            check_types: |call| call.check_signature::<(&S::Wire<'static>, &D), Vec<RuleViolation>>(),
+            check: Box::new(|call, snapshot, decision| call.invoke((&snapshot.to_wire(), decision))),
+        }
+    }
+
+    /// The same contract for a policy that presents other Rust types.
+    #[doc(hidden)]
+    pub fn for_types<T: 'static, E: 'static>(
+        self,
+        snapshot: fn(&T) -> S,
+        decision: fn(&E) -> D,
+    ) -> RulesContract<T, E> {
+        let Self { interface, acts, check_types, check } = self;
+        RulesContract {
+            interface,
+            acts: Box::new(move |decided| acts(&decision(decided))),
+            check_types,
+            check: Box::new(move |call, given, decided| check(call, &snapshot(given), &decision(decided))),
+        }
+    }
+}
+
+impl<S, D> fmt::Debug for RulesContract<S, D> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.interface)
     }
 }

@@ -2,7 +2,7 @@
 //! plugin can get round, and releases the effects in order.
 //!
 //! ```text
-//! snapshot -> recall -> plugin (sandbox) -> guard -> effects + memory -> commit -> the controller acts
+//! snapshot -> recall -> plugin (sandbox) -> guard -> the team's rules -> effects + memory -> commit -> the controller acts
 //! ```
 //!
 //! It is synchronous, and touches no file, network or calendar clock. Any error means "change nothing".
@@ -42,6 +42,7 @@ mod plugin;
 pub mod policy;
 pub mod rebaseline;
 pub mod revert_gate;
+mod rules;
 mod sandbox;
 mod step;
 pub mod supersession;
@@ -52,6 +53,7 @@ pub use contract::Correction;
 pub use execute::{Controller, Execution, Setback};
 pub use plugin::Plugin;
 pub use policy::{Conflict, Policy};
+pub use rules::{RuleViolation, Rules};
 pub use sandbox::{Cause, Compiled, Fault, Limits, Sandbox, SetupError, digest};
 pub use step::{Approved, CompartmentError, DEFAULT_COMPARTMENT, StepError};
 pub use values::{Invalid, Labels, Name, Timestamp, Tunable};

@@ -2,6 +2,7 @@
 
 use crate::contract::{Contract, ContractInfo, Corrections, Reply};
 use crate::policy::Policy;
+use crate::rules::Rules;
 use crate::sandbox::{Bounds, Cause, Compiled, Fault, Program, Sandbox, TimeSpent};
 use crate::values::{Invalid, Tunable, is_reason_code};
 use std::any::Any;
@@ -10,7 +11,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-const MAX_TEXT_BYTES: usize = 4096;
+pub(crate) const MAX_TEXT_BYTES: usize = 4096;
 
 /// A compiled component of one policy. Cheap to clone, and any thread may call it.
 /// Every call gets a fresh instance, so nothing carries over from one to the next.
@@ -21,7 +22,8 @@ pub struct Plugin<P> {
     policy: PhantomData<P>,
     tunables: Arc<[Tunable]>,
     pub(crate) owns_tunables: bool,
-    bounds: Bounds,
+    pub(crate) bounds: Bounds,
+    rules: Option<Rules<P>>,
 }
 
 impl<P: Policy> Plugin<P> {
@@ -50,7 +52,7 @@ impl<P: Policy> Plugin<P> {
         let interfaces: Vec<_> = contracts.iter().map(|contract| contract.info().interface).collect();
         let exported = contracts.into_iter().find(|contract| compiled.exports(contract.info().interface));
         let contract = exported.ok_or_else(|| compiled.wrong_exports(&interfaces))?;
-        let program = Program::new(compiled, P::NAME, contract.info().interface)?;
+        let program = Program::new(compiled, P::NAME, contract.info().interface, "decide")?;
         (contract.check_types)(&program.call(Bounds::Full, 0, &TimeSpent::default()))?;
         Ok(Self {
             program: program.into(),
@@ -59,6 +61,7 @@ impl<P: Policy> Plugin<P> {
             tunables: Arc::default(),
             owns_tunables: false,
             bounds: Bounds::Full,
+            rules: None,
         })
     }
 
@@ -67,7 +70,23 @@ impl<P: Policy> Plugin<P> {
     pub fn with_types_of<Q: Policy>(&self) -> Option<Plugin<Q>> {
         let contract = Q::contracts().into_iter().find(|contract| contract.info() == self.contract())?;
         let Self { program, tunables, owns_tunables, bounds, .. } = self.clone();
-        Some(Plugin { program, contract: Arc::new(contract), policy: PhantomData, tunables, owns_tunables, bounds })
+        let rules = match &self.rules {
+            Some(rules) => Some(rules.with_types_of()?),
+            None => None,
+        };
+        let contract = Arc::new(contract);
+        Some(Plugin { program, contract, policy: PhantomData, tunables, owns_tunables, bounds, rules })
+    }
+
+    /// The same plugin under the team's rules, in place of any that it had. They are asked about each decision that
+    /// the guard has passed and that acts, within the same deadline.
+    pub fn with_rules(&self, rules: Option<Rules<P>>) -> Self {
+        Self { rules, ..self.clone() }
+    }
+
+    /// The rules of [`with_rules`](Self::with_rules).
+    pub fn rules(&self) -> Option<&Rules<P>> {
+        self.rules.as_ref()
     }
 
     /// The same plugin, given these `settings.custom` entries wherever a snapshot lacks them.
@@ -192,6 +211,7 @@ impl<P> Clone for Plugin<P> {
             tunables: self.tunables.clone(),
             owns_tunables: self.owns_tunables,
             bounds: self.bounds,
+            rules: self.rules.clone(),
         }
     }
 }

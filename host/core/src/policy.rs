@@ -4,7 +4,7 @@ pub use crate::branch::{Branch, Ending, OnSetback, When};
 pub use crate::values::{Invalid, Tunable};
 pub use crate::violation::Violation;
 
-use crate::contract::{Contract, ToWire};
+use crate::contract::{Contract, RulesContract, ToWire};
 use crate::values::Timestamp;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
@@ -47,6 +47,12 @@ pub trait Policy: Sized + Send + Sync + 'static {
     /// The interfaces that a plugin may export, newest first. By default only [`INTERFACE`](Self::INTERFACE).
     fn contracts() -> Vec<Contract<Self::Snapshot, Self::Decision>> {
         vec![Contract::newest(Self::INTERFACE)]
+    }
+
+    /// How the team's [`Rules`](crate::Rules) are called. The built-in policies take rules, and by default no other
+    /// does: its guard is the team's own already.
+    fn rules_contract() -> Option<RulesContract<Self::Snapshot, Self::Decision>> {
+        None
     }
 
     /// Whether the snapshot can be judged.

@@ -15,13 +15,18 @@ pub use effects::{Effect, Observed};
 pub use memory::{Compartment, Memory};
 pub use types::*;
 
-use crate::contract::Contract;
+use crate::contract::{Contract, RulesContract};
 use crate::policy::{Conflict, Keeper, Policy, Progress, Signal, SubjectState, Violation};
 use crate::values::{Invalid, Timestamp, Tunable};
 
 /// The policy. A subject is a rollout.
 #[derive(Clone, Copy, Debug)]
 pub struct Rebaseline;
+
+/// Whether the team's rules have a say.
+fn acts(decision: &Decision) -> bool {
+    !decision.dispatch.is_empty()
+}
 
 impl Policy for Rebaseline {
     const NAME: &'static str = "rebaseline";
@@ -61,6 +66,10 @@ impl Policy for Rebaseline {
 
     fn contracts() -> Vec<Contract<Snapshot, Decision>> {
         vec![Contract::newest(Self::INTERFACE), Contract::earlier::<v1::Version1>()]
+    }
+
+    fn rules_contract() -> Option<RulesContract<Snapshot, Decision>> {
+        Some(RulesContract::new(v2::RULES_INTERFACE, acts))
     }
 
     fn validate(snapshot: &Snapshot) -> Result<(), Invalid> {

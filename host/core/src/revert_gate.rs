@@ -12,7 +12,7 @@ pub use effects::{Effect, ReplyTo, TaskChange};
 pub use memory::Memory;
 pub use types::*;
 
-use crate::contract::Contract;
+use crate::contract::{Contract, RulesContract};
 use crate::policy::{Branch, Keeper, Policy, Signal, SubjectState, Violation};
 use crate::values::{Invalid, Timestamp, Tunable};
 
@@ -30,6 +30,11 @@ fn has_long_unanswered_request(snapshot: &Snapshot, decision: &Decision) -> bool
         let age = unanswered.map_or(0, |reply| reply.age_seconds.max(request.age_seconds.unwrap_or(0)));
         is_open && age >= UNANSWERED_SECONDS
     })
+}
+
+/// Whether the team's rules have a say.
+fn acts(decision: &Decision) -> bool {
+    decision.command.is_some_and(|command| command != Action::Stop)
 }
 
 impl Policy for RevertGate {
@@ -51,6 +56,10 @@ impl Policy for RevertGate {
 
     fn contracts() -> Vec<Contract<Snapshot, Decision>> {
         vec![Contract::newest(Self::INTERFACE), Contract::earlier::<v1::Version1>()]
+    }
+
+    fn rules_contract() -> Option<RulesContract<Snapshot, Decision>> {
+        Some(RulesContract::new(v2::RULES_INTERFACE, acts))
     }
 
     fn validate(snapshot: &Snapshot) -> Result<(), Invalid> {

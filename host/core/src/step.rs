@@ -1,8 +1,9 @@
-//! The one path from a snapshot to effects: recall, decide, guard, remember.
+//! The one path from a snapshot to effects: recall, decide, guard, apply the team's rules, remember.
 
 use crate::contract::{Correction, Corrections, Reply};
 use crate::plugin::Plugin;
 use crate::policy::{Conflict, Keeper, Policy, Progress};
+use crate::rules::RuleViolation;
 use crate::sandbox::{Cause, Fault, TimeSpent};
 use crate::values::{Invalid, quote};
 use crate::violation::Violation;
@@ -11,7 +12,7 @@ use std::collections::HashSet;
 /// The compartment of a lone snapshot.
 pub const DEFAULT_COMPARTMENT: &str = "default";
 
-/// A decision that passed the guard. Only a [`Plugin`] can make one, and only one can be executed.
+/// A decision that passed the guard and any rules of the team's. Only a [`Plugin`] can make one, and only one can be executed.
 #[derive(Debug)]
 #[must_use = "a decision does nothing until its effects are executed"]
 pub struct Approved<P: Policy> {
@@ -69,16 +70,27 @@ pub enum StepError {
     /// For the controller, which must observe again.
     #[error(transparent)]
     Conflict(#[from] Conflict),
+    /// For whoever swapped the plugin in. The guard passed the decision, and the team's [`Rules`](crate::Rules) did not.
+    #[error("the team's rules refused the decision: {}", .0.iter().map(RuleViolation::to_string).collect::<Vec<_>>().join("; "))]
+    BreaksRules(Vec<RuleViolation>),
+    /// For the author of the team's rules, which trapped or hit a limit.
+    #[error(transparent)]
+    RulesFault(Fault),
 }
 
 impl StepError {
     /// Whether this is the plugin's own doing, and would happen again on an idle machine.
     pub fn blames_plugin(&self) -> bool {
         match self {
-            Self::Invalid(_) | Self::Conflict(_) => false,
+            Self::Invalid(_) | Self::Conflict(_) | Self::RulesFault(_) => false,
             Self::Fault(fault) => fault.cause() != Cause::Deadline,
-            Self::Forbidden(_) => true,
+            Self::Forbidden(_) | Self::BreaksRules(_) => true,
         }
+    }
+
+    /// Whether this is a fault of the team's rules that would happen again on an idle machine.
+    pub fn blames_rules(&self) -> bool {
+        matches!(self, Self::RulesFault(fault) if fault.cause() != Cause::Deadline)
     }
 }
 
@@ -102,7 +114,7 @@ impl<P: Policy> Plugin<P> {
     /// The first effects say what to store there.
     ///
     /// # Errors
-    /// If the snapshot is invalid, the plugin faults, or the guard refuses its decision.
+    /// If the snapshot is invalid, the plugin or its rules fault, or the guard or the rules refuse its decision.
     pub fn decide(&self, snapshot: &P::Snapshot) -> Result<Approved<P>, StepError> {
         self.step(snapshot, Keeper::Controller, &TimeSpent::default())
     }
@@ -154,6 +166,12 @@ impl<P: Policy> Plugin<P> {
                 if !violations.is_empty() {
                     return Err(StepError::Forbidden(violations));
                 }
+                if let Some(rules) = self.rules() {
+                    let violations = rules.check_within(self.bounds, spent, snapshot, &decision)?;
+                    if !violations.is_empty() {
+                        return Err(StepError::BreaksRules(violations));
+                    }
+                }
                 let effects = P::effects(snapshot, &decision, keeper);
                 let progress = P::progress(snapshot, &decision);
                 return Ok(Approved { decision, effects, corrections, progress, is_held: false });
@@ -171,18 +189,24 @@ impl<P: Policy> Plugin<P> {
 
     /// Whether `invalid` is about a `settings.custom` entry that the caller gave.
     fn refuses_custom_entry(&self, snapshot: &P::Snapshot, invalid: &Invalid) -> bool {
-        let Some(rest) = invalid.field.strip_prefix("settings.custom") else { return false };
-        if !rest.is_empty() && !rest.starts_with(['[', '.']) {
-            return false;
-        }
         let sent = P::custom(snapshot).len();
         if !self.owns_tunables || self.tunables().is_empty() {
-            return sent > 0 || !self.tunables().is_empty();
+            return path_within_custom(invalid).is_some() && (sent > 0 || !self.tunables().is_empty());
         }
-        // The plugin's tunables come after the entries that were sent.
-        let index = rest.strip_prefix('[').and_then(|rest| rest.split_once(']')?.0.parse().ok());
-        index.unwrap_or(0) < sent
+        is_about_sent_entry(invalid, sent)
     }
+}
+
+/// What follows `settings.custom` in the field at fault, if it lies there.
+fn path_within_custom(invalid: &Invalid) -> Option<&str> {
+    invalid.field.strip_prefix("settings.custom").filter(|rest| rest.is_empty() || rest.starts_with(['[', '.']))
+}
+
+/// A component's own tunables come after the entries of `settings.custom` that were `sent`.
+pub(crate) fn is_about_sent_entry(invalid: &Invalid, sent: usize) -> bool {
+    let Some(rest) = path_within_custom(invalid) else { return false };
+    let index = rest.strip_prefix('[').and_then(|rest| rest.split_once(']')?.0.parse().ok());
+    index.unwrap_or(0) < sent
 }
 
 /// The steps of `apply` around a decider that is neither sandboxed nor guarded. For the model checker.

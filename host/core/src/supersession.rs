@@ -14,7 +14,7 @@ pub use effects::{Effect, EndCause, Target};
 pub use memory::Memory;
 pub use types::*;
 
-use crate::contract::Contract;
+use crate::contract::{Contract, RulesContract};
 use crate::policy::{Branch, Keeper, Policy, Signal, SubjectState, Violation};
 use crate::values::{Invalid, Timestamp, Tunable};
 
@@ -25,6 +25,14 @@ pub struct Supersession;
 /// Read from the decision, not from its reason: the guard allows no other cause for ending a current term.
 fn registration_is_stuck(snapshot: &Snapshot, decision: &Decision) -> bool {
     decision.end_term && snapshot.fence == snapshot.term
+}
+
+/// Whether the team's rules have a say.
+fn acts(decision: &Decision) -> bool {
+    use Action::*;
+    let mut actions = decision.verdicts.iter().map(|verdict| verdict.action);
+    decision.may_create
+        || actions.any(|action| matches!(action, Create | Admit | Fail | ClaimRetirement | Delete | FreeSlot))
 }
 
 impl Policy for Supersession {
@@ -48,6 +56,10 @@ impl Policy for Supersession {
 
     fn contracts() -> Vec<Contract<Snapshot, Decision>> {
         vec![Contract::newest(Self::INTERFACE), Contract::earlier::<v1::Version1>()]
+    }
+
+    fn rules_contract() -> Option<RulesContract<Snapshot, Decision>> {
+        Some(RulesContract::new(v2::RULES_INTERFACE, acts))
     }
 
     fn validate(snapshot: &Snapshot) -> Result<(), Invalid> {

@@ -52,7 +52,7 @@ impl fmt::Display for Violation {
 }
 
 /// A plugin may have made the names up, so their length is bounded too.
-fn first_names(objects: impl IntoIterator<Item = impl fmt::Display>) -> Vec<String> {
+pub(crate) fn first_names(objects: impl IntoIterator<Item = impl fmt::Display>) -> Vec<String> {
     objects.into_iter().take(MAX_OBJECTS).map(|object| format!("{object:.512}")).collect()
 }
 

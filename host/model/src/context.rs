@@ -147,7 +147,7 @@ impl<P: Policy<Snapshot: Hash + Eq, Effect: Hash + Eq>> Context<P> {
     /// Checks a safety property. Unless it `holds`, the step is a finding that `harm` describes.
     pub fn require(&mut self, property: PropertyDef, holds: bool, harm: impl FnOnce() -> String) {
         if !holds {
-            self.step.breaches.push(Breach { kind: Kind::Safety, property: property.name, description: harm() });
+            self.step.breaches.push(Breach { kind: Kind::Safety, property: property.name.into(), description: harm() });
         }
     }
 

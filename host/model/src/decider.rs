@@ -10,6 +10,8 @@ use std::rc::Rc;
 
 /// The property of a finding in which the plugin traps, hits a limit or calls a snapshot invalid.
 const ALWAYS_DECIDES: &str = "always_decides";
+/// The same for the team's rules. With its dot, it is the id of none of them.
+const RULES_ANSWER: &str = "rules.always_answer";
 
 /// The snapshots of one call, each with the name of its compartment.
 pub type Compartments<P> = Vec<(String, <P as Policy>::Snapshot)>;
@@ -20,7 +22,7 @@ pub type Choices<P> = Box<dyn Fn(&<P as Policy>::Snapshot) -> Result<Vec<<P as P
 pub enum Decider<P: Policy> {
     /// The path that a controller takes: [`Plugin::apply_all`].
     Guarded(Plugin<P>),
-    /// The same path without the host's corrections and the guard.
+    /// The same path without the host's corrections, the guard and the team's rules.
     Unguarded {
         choices: Choices<P>,
         /// As in [`Self::honours`].
@@ -250,10 +252,21 @@ impl<P: Policy> CallResult<P> {
                 .iter()
                 .map(|violation| Breach {
                     kind: Kind::Refusal,
-                    property: violation.rule,
+                    property: violation.rule.into(),
                     description: format!("the guard refuses the decision: {}", violation.demand),
                 })
                 .collect(),
+            StepError::BreaksRules(violations) => violations
+                .into_iter()
+                .map(|violation| Breach {
+                    kind: Kind::Rules,
+                    description: format!("the team's rules refuse the decision: {}", violation.message),
+                    property: violation.rule.into(),
+                })
+                .collect(),
+            StepError::RulesFault(fault) => {
+                vec![Breach { kind: Kind::Rules, property: RULES_ANSWER.into(), description: fault.to_string() }]
+            }
             StepError::Invalid(invalid) => vec![no_decision(format!("the snapshot is called invalid ({invalid})"))],
             other => vec![no_decision(other.to_string())],
         };
@@ -271,5 +284,5 @@ pub fn unstorable_memory(error: &serde_json::Error) -> Breach {
 }
 
 fn no_decision(description: String) -> Breach {
-    Breach { kind: Kind::Refusal, property: ALWAYS_DECIDES, description }
+    Breach { kind: Kind::Refusal, property: ALWAYS_DECIDES.into(), description }
 }

@@ -48,10 +48,10 @@ impl Event {
 impl From<Breach> for Event {
     fn from(breach: Breach) -> Self {
         let event = match breach.kind {
-            Kind::Refusal => Self::new(PLUGIN_LANE, Mark::Refused, breach.description),
+            Kind::Refusal | Kind::Rules => Self::new(PLUGIN_LANE, Mark::Refused, breach.description),
             Kind::Safety | Kind::Liveness => Self::new(CHECKER_LANE, Mark::Broken, breach.description),
         };
-        event.with_code(breach.property)
+        event.with_code(&breach.property)
     }
 }
 

@@ -139,7 +139,7 @@ impl<W: World> Graph<W> {
 
     fn note_breaches(&mut self, from: Index, moves: &[Move<W::Step>], breaches: &[Breach]) {
         for breach in breaches {
-            if !self.breaks(breach.property) {
+            if !self.breaks(&breach.property) {
                 let mut path = self.path_to(from as usize);
                 path.moves.extend(moves);
                 self.breaches.push((breach.clone(), path));

@@ -1,6 +1,7 @@
 //! What a world requires of every plugin, and the ways in which a plugin can fall short.
 
 use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 use std::fmt;
 
 /// A property as a [`World`](crate::World) declares it.
@@ -26,6 +27,8 @@ pub enum Kind {
     Safety,
     /// A call yields no decision: the guard refuses it, or the plugin faults or calls the snapshot invalid.
     Refusal,
+    /// A call yields no decision because of the team's rules: they forbid it, or they fault.
+    Rules,
     /// The work never settles, even once faults stop.
     Liveness,
 }
@@ -36,11 +39,11 @@ impl fmt::Display for Kind {
     }
 }
 
-/// A broken property or guard rule. With the trace that leads to it, it becomes a finding.
+/// A broken property or rule. With the trace that leads to it, it becomes a finding.
 #[derive(Clone, Debug)]
 pub struct Breach {
     pub kind: Kind,
-    pub property: &'static str,
+    pub property: Cow<'static, str>,
     pub description: String,
 }
 

@@ -190,7 +190,7 @@ impl<W: World> Search<'_, W> {
         let mut stepper = Stepper::new(&world, &mut self.context);
         let mut graph = Graph::explore(&mut stepper, starts, Steps::Fair, |size| self.limits.reached(size));
         // A refusal beyond the cap must be found as one, since a stall alone can be overridden.
-        let breaks_nothing_new = graph.breaches.iter().all(|(breach, _)| capped.breaks(breach.property));
+        let breaks_nothing_new = graph.breaches.iter().all(|(breach, _)| capped.breaks(&breach.property));
         // The starts are numbered first.
         let every_start_stalls = graph.stalls(&world).into_iter().take(stalls.len()).eq(0..stalls.len());
         breaks_nothing_new && every_start_stalls
@@ -199,7 +199,7 @@ impl<W: World> Search<'_, W> {
     /// Keeps the shortest trace of each property.
     fn add_finding(&mut self, world: &WithSetup<W>, breach: &Breach, path: &Path<WithSetup<W>>) {
         let mut stepper = Stepper::new(world, &mut self.context);
-        let mut scenario = script::write(&mut stepper, path, breach.property);
+        let mut scenario = script::write(&mut stepper, path, &breach.property);
         scenario.setup = Setup::from(&*world.variation);
         let mut player = Player::new(stepper, path.start);
         player.follow(&path.moves);
@@ -210,7 +210,7 @@ impl<W: World> Search<'_, W> {
         trace.extend(world.introduce_setup());
         trace.extend(player.take_events().iter().map(ToString::to_string));
 
-        let (property, description) = (breach.property.into(), breach.description.clone());
+        let (property, description) = (breach.property.to_string(), breach.description.clone());
         let finding = Finding { kind: breach.kind, property, description, trace, scenario };
         match self.report.findings.iter_mut().find(|known| known.property == finding.property) {
             Some(known) if known.trace.len() > finding.trace.len() => *known = finding,

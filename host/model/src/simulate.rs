@@ -65,7 +65,7 @@ fn play_variation<W: World>(
         lanes: W::LANES,
         steps,
         afterwards: player.take_events(),
-        broken: player.broken.iter().map(|breach| breach.property.into()).collect(),
+        broken: player.broken.iter().map(|breach| breach.property.to_string()).collect(),
         cut_short: player.cut_short,
     })
 }

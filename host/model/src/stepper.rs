@@ -75,5 +75,5 @@ impl<'a, W: World> Stepper<'a, W> {
 
 /// The breach of a world's liveness property.
 pub fn stall<W: World>() -> Breach {
-    Breach { kind: Kind::Liveness, property: W::LIVENESS.name, description: W::STALL.into() }
+    Breach { kind: Kind::Liveness, property: W::LIVENESS.name.into(), description: W::STALL.into() }
 }

@@ -6,6 +6,7 @@ mod body;
 mod calls;
 mod catalog;
 mod failure;
+mod rules;
 mod schema;
 
 pub use answer::{Answer, Applied, AppliedPart};
@@ -14,4 +15,5 @@ pub(crate) use body::Body;
 pub(crate) use calls::snapshot_json;
 pub use catalog::Catalog;
 pub use failure::{Broken, Failure, Kind};
+pub use rules::{AnyRules, Component};
 pub use schema::Schemas;

@@ -36,8 +36,8 @@ pub mod v2 {
 pub use rollgate_core::apply_unguarded;
 pub use rollgate_core::{
     Approved, Cause, CompartmentError, Conflict, Controller, Correction, DEFAULT_COMPARTMENT, Execution, Fault,
-    Invalid, Labels, Limits, Name, Plugin, Policy, Sandbox, Setback, SetupError, StepError, Timestamp, Tunable,
-    Violation, contract, digest, policy, schemars, wasmtime,
+    Invalid, Labels, Limits, Name, Plugin, Policy, RuleViolation, Rules, Sandbox, Setback, SetupError, StepError,
+    Timestamp, Tunable, Violation, contract, digest, policy, schemars, wasmtime,
 };
 pub use setup::Setup;
 pub use v1::{rebaseline, revert_gate, supersession};

@@ -21,6 +21,10 @@ macro_rules! delegate_to_current {
             Current::contracts().into_iter().map(|contract| contract.for_types(upgrade, downgrade)).collect()
         }
 
+        fn rules_contract() -> Option<rollgate_core::contract::RulesContract<Snapshot, Decision>> {
+            Some(Current::rules_contract()?.for_types(upgrade, |decision: &Decision| decision.clone().into()))
+        }
+
         fn validate(snapshot: &Snapshot) -> Result<(), Invalid> {
             Current::validate(&upgrade(snapshot))
         }

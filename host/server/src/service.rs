@@ -14,6 +14,7 @@ mod panics;
 pub mod precondition;
 mod recorder;
 mod reviews;
+mod rules_check;
 mod sentences;
 pub(crate) mod served;
 pub mod sidecar;

@@ -44,8 +44,8 @@ pub use sample::GateSnapshots;
 pub use servers::ServerSettings;
 pub use stepped::Report;
 pub use subjects::{Standing, Subject};
-pub(crate) use versions::{Attachments, fingerprint};
-pub use versions::{RecordedChange, StoredVersions, Version};
+pub(crate) use versions::{Attachments, Pairing, fingerprint};
+pub use versions::{RecordedChange, Role, StoredVersions, Track, Version};
 
 use error::Result;
 use sql::{Engine, Sql};

@@ -1,6 +1,7 @@
 //! `eval`: decides on each snapshot of a file, and stores nothing.
 
 use super::options::{Context, Tunables, no_snapshot};
+use super::rules::RulesOption;
 use crate::{files, output};
 use anyhow::Result;
 use rollgate::json::Failure;
@@ -18,6 +19,8 @@ pub struct Eval {
     plugin: Option<PathBuf>,
     #[command(flatten)]
     tunables: Tunables,
+    #[command(flatten)]
+    rules: RulesOption,
 }
 
 impl Eval {
@@ -25,6 +28,7 @@ impl Eval {
         let policy = context.policy(&self.policy)?;
         let sandbox = context.sandbox()?.with_debug_listener(output::debug_line);
         let plugin = self.tunables.give(context.load_as(&sandbox, policy, self.plugin.as_deref())?)?;
+        let plugin = self.rules.apply(context, &sandbox, &plugin)?;
         let mut documents = files::documents(self.file.as_deref())?;
         let (mut count, mut first_error) = (0, None);
         while let Some(document) = documents.next() {

@@ -77,7 +77,11 @@ pub struct Tunables {
 
 impl Tunables {
     pub fn give(&self, plugin: AnyPlugin) -> Result<AnyPlugin> {
-        Ok(plugin.with_tunables(files::checked_tunables(self.set.clone())?))
+        Ok(plugin.with_tunables(self.checked()?))
+    }
+
+    pub fn checked(&self) -> Result<Vec<Tunable>> {
+        files::checked_tunables(self.set.clone())
     }
 }
 

@@ -2,11 +2,12 @@
 
 use super::log;
 use super::options::{Context, StoreOption, Tunables};
+use super::rules::RulesOption;
 use crate::output::render::brief;
 use crate::output::{Output, Style, check_exit_code, note, plain};
-use anyhow::Result;
+use anyhow::{Result, bail};
 use rollgate::input::Document;
-use rollgate::json::AnyPlugin;
+use rollgate::json::{AnyPlugin, Component, Failure};
 use rollgate_server::store::{Entry, Filter, Order, instant};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -17,12 +18,15 @@ const SHOWN_ON_A_TERMINAL: u64 = 20;
 
 #[derive(clap::Args)]
 pub struct Replay {
+    /// A plugin, which runs under the active rules, or rules, which run over the active plugin
     wasm: PathBuf,
     /// Only this subject's snapshots
     #[arg(long, value_name = "NAME")]
     subject: Option<String>,
     #[command(flatten)]
     tunables: Tunables,
+    #[command(flatten)]
+    rules: RulesOption,
     #[command(flatten)]
     store: StoreOption,
 }
@@ -42,6 +46,8 @@ struct Difference<'a> {
 #[derive(Default, Serialize)]
 struct Summary<'a> {
     plugin: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rules: Option<String>,
     replayed: u64,
     differing: u64,
     /// Those of the differing calls that got no decision.
@@ -51,12 +57,21 @@ struct Summary<'a> {
 impl Replay {
     /// Each snapshot is replayed with the memory that it had then, not with what the candidate would have left.
     pub fn run(self, context: &Context) -> Result<ExitCode> {
-        let plugin = self.tunables.give(context.load(&context.sandbox()?, &self.wasm)?)?;
-        let (out, store) = (context.out, self.store.read()?);
+        let sandbox = context.sandbox()?;
+        let component = context.catalog.load_any(&sandbox, &context.read_plugin(&self.wasm)?).map_err(Failure::from)?;
+        let component = component.with_tunables(self.tunables.checked()?);
+        let host = context.host(sandbox, self.store.read()?);
+        let plugin = match (&component, &self.rules.rules) {
+            (_, None) => host.active_with(&component)?,
+            (Component::Plugin(plugin), Some(_)) => self.rules.apply(context, &host.sandbox, plugin)?,
+            (Component::Rules(_), Some(_)) => bail!("--rules goes with a plugin, and {} is rules", self.wasm.display()),
+        };
+        let (out, store) = (context.out, &host.store);
         let subject = self.subject.as_deref().unwrap_or_default();
         let filter = Filter { policy: plugin.policy().name, subject, ..Filter::default() };
 
-        let mut summary = Summary { plugin: plugin.digest(), ..Summary::default() };
+        let rules = plugin.rules().map(|rules| rules.digest().into());
+        let mut summary = Summary { plugin: plugin.digest(), rules, ..Summary::default() };
         for entry in store.journal(filter, Order::From(0))?.filter(log::is_readable) {
             let entry = entry?;
             if !entry.kind.is_call() || entry.snapshot.is_empty() {

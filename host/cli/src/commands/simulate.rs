@@ -1,6 +1,7 @@
 //! `simulate`: plays one scenario, and prints its timeline.
 
 use super::options::{Context, SetupOption, Tunables};
+use super::rules::RulesOption;
 use crate::files;
 use crate::output::check_exit_code;
 use anyhow::{Result, ensure};
@@ -17,13 +18,15 @@ pub struct Simulate {
     #[arg(long, value_name = "WASM|POLICY")]
     plugin: Vec<PathBuf>,
     /// Let every decision through uncorrected, to show what the guard prevents
-    #[arg(long)]
+    #[arg(long, conflicts_with = "rules")]
     no_guard: bool,
     /// Also write the timelines, side by side, as one self-contained page
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
     #[command(flatten)]
     tunables: Tunables,
+    #[command(flatten)]
+    rules: RulesOption,
     #[command(flatten)]
     setup: SetupOption,
 }
@@ -42,6 +45,7 @@ impl Simulate {
         let mut timelines = Vec::new();
         for path in &self.plugin {
             let plugin = self.tunables.give(context.load_named(&sandbox, path)?)?;
+            let plugin = self.rules.apply(context, &sandbox, &plugin)?;
             let mut timeline = context.worlds.simulate(&plugin, &scenario, !self.no_guard).map_err(malformed)?;
             if *path != Path::new(&scenario.policy) {
                 timeline.label = path.file_name().unwrap_or_default().to_string_lossy().into();

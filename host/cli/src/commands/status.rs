@@ -6,7 +6,7 @@ use crate::output::{Output, Style, plain};
 use anyhow::Result;
 use bytesize::ByteSize;
 use rollgate::contract::ContractInfo;
-use rollgate_server::service::status::{self, PolicyStatus};
+use rollgate_server::service::status::{self, PolicyStatus, VersionsStatus};
 use rollgate_server::store::{EntryKind, ServerSettings, Version};
 use std::process::ExitCode;
 use std::time::Duration;
@@ -61,40 +61,54 @@ fn describe(Version { digest, tunables, source, admitted_at, allowed_stalls, .. 
     plain(format!("{}  {source}, admitted {admitted_at}{remarks}", digest.short()))
 }
 
+/// A name and its text. The name is empty where the text goes on from the row before.
+type Row = (&'static str, String);
+
 fn policy_lines(out: Output, policy: &PolicyStatus) -> Vec<String> {
-    let mut lines = vec![out.paint(Style::Strong, policy.policy)];
-    let mut row =
-        |name: &str, text: String| lines.push(format!("  {} {text}", out.paint(Style::Faint, format!("{name:<11}"))));
-    match (&policy.version, &policy.active) {
-        (Some(version), _) => row("active", describe(version)),
-        (None, Some(digest)) => row("active", format!("{digest:.19}  built in")),
-        (None, None) => row("active", out.paint(Style::Bad, "none")),
-    }
-    for line in policy.contract.iter().flat_map(contract_lines) {
-        row("", line);
-    }
-    let last_change = policy.last_change.as_ref();
-    let is_alarming = last_change.is_some_and(|change| change.kind == EntryKind::AutoRollback.name());
-    row("why", if is_alarming { out.paint(Style::Bad, &policy.why_active) } else { plain(&policy.why_active) });
-    if let Some(strikes) = policy.strikes {
-        row("probation", format!("strikes: {strikes}"));
-    }
-    if let Some(shadow) = &policy.shadow {
-        row("shadow", describe(shadow));
-    }
-    for line in policy.shadow_contract.iter().flat_map(contract_lines) {
-        row("", line);
-    }
-    if let Some(failure) = &policy.shadow_failure {
-        row("", out.paint(Style::Bad, format!("it failed on a live snapshot: {failure}")));
-    }
-    for version in &policy.history {
-        row("before", describe(version));
-    }
-    for version in &policy.rolled_back {
-        row("rolled back", describe(version));
+    let active = match (&policy.versions.version, &policy.active) {
+        (Some(version), _) => describe(version),
+        (None, Some(digest)) => format!("{digest:.19}  built in"),
+        (None, None) => out.paint(Style::Bad, "none"),
+    };
+    let mut rows = vec![("active", active)];
+    rows.extend(policy.contract.iter().flat_map(contract_lines).map(|line| ("", line)));
+    rows.extend(version_rows(out, &policy.why_active, &policy.versions, policy.shadow_contract.as_ref()));
+    let mut lines = section(out, policy.policy, rows);
+
+    if let Some(rules) = &policy.rules {
+        let mut rows = vec![("active", rules.versions.version.as_ref().map_or("none".into(), describe))];
+        rows.extend(version_rows(out, &rules.why_active, &rules.versions, None));
+        lines.extend(section(out, &format!("{} rules", policy.policy), rows));
     }
     lines
+}
+
+fn section(out: Output, title: &str, rows: Vec<Row>) -> Vec<String> {
+    let line = |(name, text): Row| format!("  {} {text}", out.paint(Style::Faint, format!("{name:<11}")));
+    std::iter::once(out.paint(Style::Strong, title)).chain(rows.into_iter().map(line)).collect()
+}
+
+fn version_rows(out: Output, why: &str, versions: &VersionsStatus, shadow_contract: Option<&ContractInfo>) -> Vec<Row> {
+    let last_change = versions.last_change.as_ref();
+    let is_alarming = last_change.is_some_and(|change| change.kind == EntryKind::AutoRollback.name());
+    let mut rows = vec![("why", if is_alarming { out.paint(Style::Bad, why) } else { plain(why) })];
+    if let Some(strikes) = versions.strikes {
+        rows.push(("probation", format!("strikes: {strikes}")));
+    }
+    if let Some(refusal) = &versions.rollback_refusal {
+        let refusal = format!("it was not rolled back, because {refusal}");
+        rows.extend(refusal.lines().map(|line| ("", out.paint(Style::Bad, line))));
+    }
+    if let Some(shadow) = &versions.shadow {
+        rows.push(("shadow", describe(shadow)));
+    }
+    rows.extend(shadow_contract.into_iter().flat_map(contract_lines).map(|line| ("", line)));
+    if let Some(failure) = &versions.shadow_failure {
+        rows.push(("", out.paint(Style::Bad, format!("it failed on a live snapshot: {failure}"))));
+    }
+    rows.extend(versions.history.iter().map(|version| ("before", describe(version))));
+    rows.extend(versions.rolled_back.iter().map(|version| ("rolled back", describe(version))));
+    rows
 }
 
 fn table(out: Output, status: &status::Status) -> String {

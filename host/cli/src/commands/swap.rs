@@ -1,20 +1,21 @@
-//! `swap`: puts a plugin through the gate, and makes it active or the shadow.
+//! `swap`: puts a plugin, the team's rules or both through the gate, and makes them active or the shadow.
 
 use super::options::{Context, SetupOption, StoreOption, Tunables};
+use super::rules::RulesOption;
 use super::status;
 use crate::case_files::CaseFiles;
 use crate::output::{self, Output, Style, plain};
 use anyhow::{Result, ensure};
-use rollgate::Sandbox;
 use rollgate::cases::Case;
-use rollgate::json::{AnyPolicy, Failure};
+use rollgate::json::{AnyPolicy, Component, Failure};
 use rollgate::swap::{Change, Digest, Selector};
-use rollgate_server::service::admission::{self, Admission, Candidate, Passed};
+use rollgate::{Sandbox, Setup};
+use rollgate_server::service::admission::{self, Admission, Candidate, Offer, Passed};
 use rollgate_server::service::changes;
 use rollgate_server::service::model_check::Verification;
-use rollgate_server::store::{Missing, ServerSettings};
+use rollgate_server::store::{Missing, Role, ServerSettings};
 use serde_json::json;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -28,7 +29,7 @@ pub struct Swap {
     #[arg(long, value_name = "PATH")]
     cases: Vec<PathBuf>,
     /// Let it watch live snapshots without deciding them
-    #[arg(long)]
+    #[arg(long, conflicts_with = "rules")]
     shadow: bool,
     /// Refuse any other bytes than these
     #[arg(long, value_name = "SHA256")]
@@ -44,6 +45,8 @@ pub struct Swap {
     allow_stall: bool,
     #[command(flatten)]
     tunables: Tunables,
+    #[command(flatten)]
+    rules: RulesOption,
     #[command(flatten)]
     setup: SetupOption,
     #[command(flatten)]
@@ -66,20 +69,28 @@ impl Swap {
         let store = if self.dry_run { self.store.read() } else { self.store.open(Missing::Create) }?;
         let servers = store.server_settings()?;
         let host = context.host(sandbox_like(context, servers.as_ref())?, store);
-        let plugin = match context.catalog.load(&host.sandbox, &wasm) {
-            Ok(plugin) => self.tunables.give(plugin)?,
+        let component = match context.catalog.load_any(&host.sandbox, &wasm) {
+            Ok(component) => component.with_tunables(self.tunables.checked()?),
             Err(fault) => return refuse(out, &fault.to_string(), servers.as_ref()),
         };
-        let (policy, contract) = (plugin.policy(), plugin.contract());
-        let candidate = Candidate {
-            plugin,
-            wasm: &wasm,
-            source: self.wasm.file_name().unwrap_or_default().to_string_lossy().into(),
-            cases: &self.read_cases(context, policy)?,
-            setup,
-            allow_stall: self.allow_stall,
-            dry_run: self.dry_run,
-        };
+        let (policy, role) = (component.policy(), Role::of(&component));
+        let contract = if let Component::Plugin(plugin) = &component { Some(plugin.contract()) } else { None };
+        let cases = self.read_cases(context, policy)?;
+        let offer = Offer { loaded: component, wasm: &wasm, source: file_name(&self.wasm), setup };
+        let mut candidate =
+            Candidate { cases: &cases, allow_stall: self.allow_stall, dry_run: self.dry_run, ..Candidate::of(offer) };
+
+        let rules_wasm;
+        if let Some(path) = &self.rules.rules {
+            ensure!(role == Role::Plugin, "--rules goes with a plugin; swap rules alone with `swap RULES`");
+            rules_wasm = context.read_plugin(path)?;
+            let loaded = match self.rules.load_bytes(context, &host.sandbox, &rules_wasm) {
+                Err(fault) if fault.is::<Failure>() => return refuse(out, &fault.to_string(), servers.as_ref()),
+                loaded => loaded?,
+            };
+            candidate.rules =
+                Some(Offer { loaded, wasm: &rules_wasm, source: file_name(path), setup: Setup::default() });
+        }
         let passed = match admission::examine(&host, candidate)? {
             Admission::Passed(passed) => passed,
             Admission::Refused(refusal) => return refuse(out, &refusal, servers.as_ref()),
@@ -89,13 +100,15 @@ impl Swap {
         let (changed, message) = if self.dry_run {
             (false, "it passes the gate; a dry run changes nothing".into())
         } else {
-            let outcome = changes::swap(&host.store, &passed, self.shadow, self.from)?;
+            let outcome = changes::swap(&host, &passed, self.shadow, self.from)?;
             (outcome.change != Change::Nothing, outcome.message)
         };
-        let Passed { version, report, verification, .. } = &*passed;
+        let Passed { plugin, rules, report, verification, .. } = &*passed;
+        let allowed_stalls: Vec<_> = plugin.iter().flat_map(|plugin| &plugin.allowed_stalls).collect();
         let mut data = json!({
-            "admitted": true, "changed": changed, "policy": policy.name, "plugin": digest, "shadow": self.shadow,
-            "message": message, "contract": contract, "allowed_stalls": version.allowed_stalls,
+            "admitted": true, "changed": changed, "policy": policy.name, "shadow": self.shadow,
+            "plugin": plugin.as_ref().map(|plugin| &plugin.digest), "rules": rules.as_ref().map(|rules| &rules.digest),
+            "message": message, "contract": contract, "allowed_stalls": allowed_stalls,
             "snapshots": report.snapshots, "cases": report.cases, "differences": report.differences,
             "not_compared": report.not_compared, "not_tried": report.not_tried, "servers": servers,
             "verify": verification.model_check().map(|check| json!({
@@ -107,10 +120,11 @@ impl Swap {
             data["no_world"] = json!(no_world);
         }
         out.either(&data, || {
-            let mut details = status::contract_lines(&contract);
+            let mut details = contract.iter().flat_map(status::contract_lines).collect::<Vec<_>>();
             details.extend(findings(&passed));
             details.extend(limits_note(servers.as_ref()));
-            let mut lines = vec![format!("{}  {} {digest}", out.paint(Style::Good, "admitted"), policy.name)];
+            let what = if role == Role::Rules { " rules" } else { "" };
+            let mut lines = vec![format!("{}  {}{what} {digest}", out.paint(Style::Good, "admitted"), policy.name)];
             lines.extend(details.iter().map(|line| format!("  {line}")));
             lines.push(plain(&message));
             lines.join("\n")
@@ -126,8 +140,12 @@ impl Swap {
     }
 }
 
+fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into()
+}
+
 /// A plugin will run within the servers' limits, so those are the ones that it must meet here.
-fn sandbox_like(context: &Context, servers: Option<&ServerSettings>) -> Result<Sandbox> {
+pub fn sandbox_like(context: &Context, servers: Option<&ServerSettings>) -> Result<Sandbox> {
     let mut limits = context.sandbox_limits(1);
     if let Some(servers) = servers {
         servers.impose_on(&mut limits);
@@ -141,14 +159,19 @@ fn limits_note(servers: Option<&ServerSettings>) -> Option<String> {
 }
 
 /// What the gate found, a line each.
-fn findings(Passed { report, verification, .. }: &Passed) -> Vec<String> {
+fn findings(Passed { plugin, report, verification, .. }: &Passed) -> Vec<String> {
     let differing: u64 = report.differences.iter().map(|difference| difference.count).sum();
     let mut lines = vec![
         match report.cases {
             0 => "no --cases were given".into(),
             cases => format!("all {cases} of the team's cases pass"),
         },
-        format!("{} snapshots tried, {differing} decided otherwise than by the active plugin", report.snapshots),
+        match plugin {
+            Some(_) => {
+                format!("{} snapshots tried, {differing} decided otherwise than by the active plugin", report.snapshots)
+            }
+            None => format!("{} snapshots tried, and the active plugin keeps the rules on all", report.snapshots),
+        },
     ];
     lines.extend(report.differences.iter().map(|difference| format!("  {}", plain(difference))));
     if report.not_compared > 0 {

@@ -5,6 +5,7 @@ mod report;
 mod transcript;
 
 use super::options::{Context, Tunables};
+use super::rules::RulesOption;
 use crate::case_files::{CaseFiles, FoundCase};
 use crate::files;
 use crate::output::{Style, USAGE, check_exit_code};
@@ -13,7 +14,7 @@ use report::{Outcome, Report};
 use rollgate::Sandbox;
 use rollgate::cases::Case;
 use rollgate::input::InputError;
-use rollgate::json::{AnyPlugin, AnyPolicy};
+use rollgate::json::{AnyPlugin, AnyPolicy, Failure};
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -30,6 +31,8 @@ pub struct Test {
     plugin: Option<PathBuf>,
     #[command(flatten)]
     tunables: Tunables,
+    #[command(flatten)]
+    rules: RulesOption,
     /// Also write the results to this file, as JUnit XML
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
@@ -63,18 +66,29 @@ impl Test {
             out.text(out.paint(Style::Faint, "--debug shows the debug lines of the cases that passed"))?;
         }
         let (passed, failed) = (passed.count(), reports.iter().filter(|report| report.has_failed()).count());
-        let of_which = if self.plugin.is_some() { " of this plugin's policy" } else { "" };
+        let of_which = match (&self.plugin, &self.rules.rules) {
+            (Some(_), _) => " of this plugin's policy",
+            (None, Some(_)) => " of the policy of these rules",
+            (None, None) => "",
+        };
         ensure!(passed + failed > 0, "found no case{of_which}");
         out.text(format!("{passed} passed, {failed} failed"))?;
         let any_malformed = reports.iter().any(|report| report.outcome == Outcome::Malformed);
         Ok(if any_malformed { ExitCode::from(USAGE) } else { check_exit_code(failed == 0) })
     }
 
-    /// By policy: the plugin that was named, or else the built-in one of each policy that has a case.
+    /// By policy: the plugin that was named, or else the built-in one of the policy of the rules, or else that of each
+    /// policy that has a case.
     fn load_plugins(&self, context: &Context, sandbox: &Sandbox, cases: &[FoundCase]) -> Result<Plugins> {
         let mut plugins = Plugins::new();
-        if let Some(path) = &self.plugin {
-            let plugin = self.tunables.give(context.load(sandbox, path)?)?;
+        let rules = self.rules.load(context, sandbox)?;
+        let named = match (&self.plugin, &rules) {
+            (Some(path), _) => Some(context.load(sandbox, path)?),
+            (None, Some(rules)) => Some(context.load_as(sandbox, rules.policy(), None)?),
+            (None, None) => None,
+        };
+        if let Some(plugin) = named {
+            let plugin = self.tunables.give(plugin)?.with_rules(rules.as_ref()).map_err(Failure::from)?;
             plugins.insert(plugin.policy().name, plugin);
             return Ok(plugins);
         }

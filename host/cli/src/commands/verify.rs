@@ -1,6 +1,7 @@
 //! `verify`: runs the model checker on a plugin.
 
 use super::options::{Context, SetupOption, Tunables};
+use super::rules::RulesOption;
 use crate::files;
 use crate::output::{USAGE, check_exit_code, note};
 use anyhow::Result;
@@ -17,7 +18,7 @@ pub struct Verify {
     #[arg(value_name = "WASM|POLICY")]
     plugin: PathBuf,
     /// Let every decision through uncorrected, to show what the guard prevents
-    #[arg(long)]
+    #[arg(long, conflicts_with = "rules")]
     no_guard: bool,
     /// How far to search: `gate` is what `swap` runs, and `deep` takes minutes
     #[arg(long, default_value = "standard", value_parser = presets())]
@@ -31,6 +32,8 @@ pub struct Verify {
     #[command(flatten)]
     tunables: Tunables,
     #[command(flatten)]
+    rules: RulesOption,
+    #[command(flatten)]
     setup: SetupOption,
 }
 
@@ -40,7 +43,9 @@ fn presets() -> impl TypedValueParser<Value = Preset> {
 
 impl Verify {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
-        let plugin = self.tunables.give(context.load_named(&context.sandbox()?, &self.plugin)?)?;
+        let sandbox = context.sandbox()?;
+        let plugin = self.tunables.give(context.load_named(&sandbox, &self.plugin)?)?;
+        let plugin = self.rules.apply(context, &sandbox, &plugin)?;
         let mut options = Options::default();
         options.setup = self.setup.read()?;
         options.preset = self.preset;

@@ -18,6 +18,7 @@ mod postgres;
 mod readiness;
 mod released;
 mod replicas;
+mod rules;
 mod serve;
 mod setups;
 mod step;

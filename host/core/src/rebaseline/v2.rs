@@ -7,6 +7,7 @@ use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 
 pub const INTERFACE: &str = "rollgate:rebaseline/policy@2.0.0";
+pub const RULES_INTERFACE: &str = "rollgate:rebaseline/rules@2.0.0";
 
 wire_records! {
     pub struct WireSnapshot<'a> {

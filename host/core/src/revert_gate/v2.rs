@@ -5,6 +5,7 @@ use crate::contract::ToWire;
 use crate::values::{Timestamp, WireLabel};
 
 pub const INTERFACE: &str = "rollgate:revert-gate/policy@2.0.0";
+pub const RULES_INTERFACE: &str = "rollgate:revert-gate/rules@2.0.0";
 
 wire_records! {
     pub struct WireSnapshot<'a> {

@@ -1,4 +1,4 @@
-//! One call of a plugin's `decide`, in a fresh instance and within the limits.
+//! One call of a plugin's `decide` or the rules' `check`, in a fresh instance and within the limits.
 
 use super::compiled::Compiled;
 use super::debug::{self, Output};
@@ -7,7 +7,7 @@ use super::fault::{Cause, Fault};
 use crate::values::Invalid;
 use std::cell::Cell;
 use std::time::{Duration, Instant};
-use wasmtime::component::{ComponentExportIndex, Instance, InstancePre, Lift, Linker, Lower};
+use wasmtime::component::{ComponentExportIndex, ComponentNamedList, Instance, InstancePre, Lift, Linker, Lower};
 use wasmtime::{ResourceLimiter, Store, UpdateDeadline};
 
 /// Enough for any small snapshot, and spent in under a millisecond.
@@ -27,7 +27,7 @@ pub enum Bounds {
 #[derive(Default)]
 pub struct TimeSpent(Cell<Duration>);
 
-/// A component with the `decide` of one interface, ready to be instantiated.
+/// A component with one function of one interface, ready to be instantiated.
 pub struct Program {
     sandbox: Sandbox,
     digest: String,
@@ -38,8 +38,13 @@ pub struct Program {
 }
 
 impl Program {
-    pub fn new(compiled: Compiled, policy: &'static str, interface: &'static str) -> Result<Self, Fault> {
-        let entry = compiled.entry(interface).ok_or_else(|| compiled.wrong_exports(&[interface]))?;
+    pub fn new(
+        compiled: Compiled,
+        policy: &'static str,
+        interface: &'static str,
+        function: &str,
+    ) -> Result<Self, Fault> {
+        let entry = compiled.entry(interface, function).ok_or_else(|| compiled.lacks(function, &[interface]))?;
         let Compiled { sandbox, digest, component } = compiled;
         let mut linker = Linker::new(sandbox.engine());
         debug::add_to(&mut linker).map_err(Fault::of_load)?;
@@ -80,23 +85,36 @@ pub struct Call<'a> {
 }
 
 impl Call<'_> {
-    /// Only an instance shows whether the component's types are the contract's.
+    /// As [`check_signature`](Self::check_signature), for a plugin's `decide`.
     pub fn check_types<Snapshot: Lower, Decision: Lift>(&self) -> Result<(), Fault> {
+        self.check_signature::<(&Snapshot,), Decision>()
+    }
+
+    /// As [`invoke`](Self::invoke), for a plugin's `decide`.
+    pub fn run<Snapshot: Lower, Decision: Lift>(
+        &self,
+        snapshot: &Snapshot,
+    ) -> Result<Result<Decision, Invalid>, Fault> {
+        self.invoke((snapshot,))
+    }
+
+    /// Only an instance shows whether the component's types are the contract's.
+    pub fn check_signature<Params: ComponentNamedList + Lower, Reply: Lift>(&self) -> Result<(), Fault> {
         let Program { sandbox, interface, entry, .. } = self.program;
         let _turn = sandbox.turn_to_load();
         with_ample_stack(|| {
             let (mut store, instance) = self.instantiate().map_err(Fault::of_load)?;
-            match instance.get_typed_func::<(&Snapshot,), (Result<Decision, Invalid>,)>(&mut store, entry) {
+            match instance.get_typed_func::<Params, (Result<Reply, Invalid>,)>(&mut store, entry) {
                 Ok(_) => Ok(()),
                 Err(error) => Err(Fault::of_load(format!("its types are not those of {interface}: {error:#}"))),
             }
         })
     }
 
-    pub fn run<Snapshot: Lower, Decision: Lift>(
+    pub fn invoke<Params: ComponentNamedList + Lower, Reply: Lift>(
         &self,
-        snapshot: &Snapshot,
-    ) -> Result<Result<Decision, Invalid>, Fault> {
+        params: Params,
+    ) -> Result<Result<Reply, Invalid>, Fault> {
         // Many short runs would each end before they look at the clock.
         if let Some(deadline) = self.deadline.filter(|deadline| self.spent.0.get() > *deadline) {
             return Err(missed(deadline));
@@ -110,8 +128,8 @@ impl Call<'_> {
         let result = with_ample_stack(|| {
             let (mut store, instance) = self.instantiate()?;
             let entry = &self.program.entry;
-            let decide = instance.get_typed_func::<(&Snapshot,), (Result<Decision, Invalid>,)>(&mut store, entry);
-            match decide.and_then(|decide| decide.call(&mut store, (snapshot,))) {
+            let function = instance.get_typed_func::<Params, (Result<Reply, Invalid>,)>(&mut store, entry);
+            match function.and_then(|function| function.call(&mut store, params)) {
                 Ok((reply,)) => Ok(reply),
                 Err(error) => Err(self.fault(error, &store)),
             }

@@ -43,23 +43,27 @@ impl Compiled {
 
     /// Whether it exports `decide` in this interface, or in a compatible version of it.
     pub fn exports(&self, interface: &str) -> bool {
-        self.entry(interface).is_some()
+        self.entry(interface, "decide").is_some()
     }
 
     /// The fault of a component that exports none of the `wanted` interfaces.
     pub fn wrong_exports(&self, wanted: &[&str]) -> Fault {
+        self.lacks("decide", wanted)
+    }
+
+    pub(super) fn lacks(&self, function: &str, wanted: &[&str]) -> Fault {
         let component = self.component.component_type();
         let exports: Vec<_> = component.exports(self.sandbox.engine()).map(|(name, _)| name).collect();
         Fault::of_load(format!(
-            "it must export `decide` in {}, but exports [{}]",
+            "it must export `{function}` in {}, but exports [{}]",
             wanted.join(" or "),
             exports.join(", ")
         ))
     }
 
-    pub(super) fn entry(&self, interface: &str) -> Option<ComponentExportIndex> {
+    pub(crate) fn entry(&self, interface: &str, function: &str) -> Option<ComponentExportIndex> {
         let interface = self.component.get_export_index(None, interface)?;
-        self.component.get_export_index(Some(&interface), "decide")
+        self.component.get_export_index(Some(&interface), function)
     }
 }
 

@@ -62,6 +62,15 @@ impl Fault {
         Self::new(Cause::Load, format!("the plugin would not load: {why:#}"))
     }
 
+    /// The same fault, told of the team's rules. The sandbox calls whatever it runs "the plugin".
+    #[doc(hidden)]
+    pub fn of_rules(self) -> Self {
+        match self.message.strip_prefix("the plugin ") {
+            Some(rest) => Self::new(self.cause, format!("the rules component {rest}")),
+            None => self,
+        }
+    }
+
     /// The same fault, in the words of the plugin if it reported a panic first.
     pub(super) fn after_panic(self, panic: Option<&str>) -> Self {
         match (panic, self.cause) {

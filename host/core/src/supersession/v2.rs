@@ -5,6 +5,7 @@ use crate::contract::ToWire;
 use crate::values::{Timestamp, Tunable, WireLabel};
 
 pub const INTERFACE: &str = "rollgate:supersession/policy@2.0.0";
+pub const RULES_INTERFACE: &str = "rollgate:supersession/rules@2.0.0";
 
 wire_records! {
     pub struct WireSnapshot<'a> {

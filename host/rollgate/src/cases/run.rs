@@ -5,7 +5,8 @@ use super::expect::Expected;
 use super::finding::{Finding, Mismatch};
 use super::play::play;
 use crate::input::{Document, Malformed};
-use crate::{Approved, Plugin, Policy, StepError};
+use crate::{Approved, Plugin, Policy, Rules, StepError};
+use indexmap::IndexSet;
 
 /// Is told of each decision, in one line.
 pub type Observer<'a> = &'a mut dyn FnMut(&str);
@@ -15,7 +16,7 @@ pub fn run<P: Policy>(plugin: &Plugin<P>, case: &Case, observer: Observer) -> Re
     match &case.check {
         Check::Decision { expect, effects } => check_decision(plugin, &snapshot()?, expect, effects.as_ref(), observer),
         Check::Invalid { field } => check_invalid(plugin, &snapshot()?, field),
-        Check::Guard { decision, rule } => check_guard::<P>(&snapshot()?, decision, rule),
+        Check::Guard { decision, rule } => check_guard(plugin.rules(), &snapshot()?, decision, rule),
         Check::Ticks(ticks) => play(plugin, case, ticks, observer),
     }
 }
@@ -58,14 +59,30 @@ fn check_invalid<P: Policy>(plugin: &Plugin<P>, snapshot: &P::Snapshot, field: &
     check_equal("invalid field", field, actual)
 }
 
-fn check_guard<P: Policy>(snapshot: &P::Snapshot, decision: &Document, rule: &str) -> Result<(), Finding> {
+fn check_guard<P: Policy>(
+    rules: Option<&Rules<P>>,
+    snapshot: &P::Snapshot,
+    decision: &Document,
+    rule: &str,
+) -> Result<(), Finding> {
     let decision = decision.parse().map_err(|error| error.inside("decision"))?;
     let actual = match P::guard(snapshot, &decision) {
         Err(_) => format!("{}.valid_snapshot", P::NAME),
-        Ok(broken) if broken.is_empty() => "pass".into(),
+        Ok(broken) if broken.is_empty() => broken_rules(rules, snapshot, &decision)?.unwrap_or("pass".into()),
         Ok(broken) => broken.iter().map(|violation| violation.rule).collect::<Vec<_>>().join(", "),
     };
     check_equal("guard", rule, actual)
+}
+
+/// The ids of the team's rules that the decision breaks, each once. None if it breaks none.
+fn broken_rules<P: Policy>(
+    rules: Option<&Rules<P>>,
+    snapshot: &P::Snapshot,
+    decision: &P::Decision,
+) -> Result<Option<String>, StepError> {
+    let Some(rules) = rules else { return Ok(None) };
+    let ids: IndexSet<_> = rules.check(snapshot, decision)?.into_iter().map(|violation| violation.rule).collect();
+    Ok((!ids.is_empty()).then(|| Vec::from_iter(ids).join(", ")))
 }
 
 fn check_equal(path: &str, expected: &str, actual: String) -> Result<(), Finding> {

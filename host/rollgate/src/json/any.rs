@@ -3,6 +3,7 @@
 use super::answer::{Answer, Applied, to_json};
 use super::calls;
 use super::failure::{Failure, Kind};
+use super::rules::AnyRules;
 use super::schema::Schemas;
 use crate::cases::{self, Case, Finding, Record};
 use crate::input::Document;
@@ -11,7 +12,7 @@ use rollgate_core::contract::ContractInfo;
 use rollgate_core::rebaseline::Rebaseline;
 use rollgate_core::revert_gate::RevertGate;
 use rollgate_core::supersession::Supersession;
-use rollgate_core::{Compiled, Fault, Plugin, Policy, Sandbox, Timestamp, Tunable};
+use rollgate_core::{Compiled, Fault, Plugin, Policy, Rules, Sandbox, Timestamp, Tunable};
 use serde_json::Value;
 use std::any::{Any, TypeId};
 use std::fmt;
@@ -65,6 +66,14 @@ impl AnyPolicy {
     /// Unless the bytes are a plugin of this policy within the sandbox's limits.
     pub fn load(&self, sandbox: &Sandbox, wasm: &[u8]) -> Result<AnyPlugin, Fault> {
         self.typed.load(Compiled::new(sandbox, wasm)?)
+    }
+
+    /// As [`Rules::load`].
+    ///
+    /// # Errors
+    /// Unless the bytes are rules of this policy within the sandbox's limits.
+    pub fn load_rules(&self, sandbox: &Sandbox, wasm: &[u8]) -> Result<AnyRules, Fault> {
+        self.typed.load_rules(Compiled::new(sandbox, wasm).map_err(Fault::of_rules)?)
     }
 
     /// The versions of its contract that a plugin may speak, newest first.
@@ -202,6 +211,19 @@ impl AnyPlugin {
         Self { now: self.now, ..self.typed.owning_tunables() }
     }
 
+    /// As [`Plugin::with_rules`].
+    ///
+    /// # Errors
+    /// If they are rules of another policy.
+    pub fn with_rules(&self, rules: Option<&AnyRules>) -> Result<Self, Fault> {
+        Ok(Self { now: self.now, ..self.typed.with_rules(rules)? })
+    }
+
+    /// As [`Plugin::rules`].
+    pub fn rules(&self) -> Option<AnyRules> {
+        self.typed.rules()
+    }
+
     /// The same plugin, which stamps each snapshot that has no `now` with this time.
     pub fn at(&self, now: Timestamp) -> Self {
         Self { now: Some(now), ..self.clone() }
@@ -272,6 +294,8 @@ impl fmt::Debug for AnyPlugin {
 pub(super) trait TypedPolicy: Send + Sync {
     fn contracts(&self) -> Vec<ContractInfo>;
     fn load(&self, compiled: Compiled) -> Result<AnyPlugin, Fault>;
+    fn is_rules(&self, compiled: &Compiled) -> bool;
+    fn load_rules(&self, compiled: Compiled) -> Result<AnyRules, Fault>;
     fn signals(&self) -> Vec<(&'static str, &'static str)>;
     fn reset(&self, memory: &[u8], compartment: Option<&str>) -> Result<Vec<u8>, Failure>;
     fn forget(&self, memory: &[u8], compartment: &str) -> Result<Vec<u8>, Failure>;
@@ -288,6 +312,14 @@ impl<P: Policy> TypedPolicy for PhantomData<P> {
 
     fn load(&self, compiled: Compiled) -> Result<AnyPlugin, Fault> {
         Ok(Plugin::<P>::from_compiled(compiled)?.into())
+    }
+
+    fn is_rules(&self, compiled: &Compiled) -> bool {
+        Rules::<P>::are_exported_by(compiled)
+    }
+
+    fn load_rules(&self, compiled: Compiled) -> Result<AnyRules, Fault> {
+        Ok(AnyRules::new(Rules::<P>::from_compiled(compiled)?))
     }
 
     fn signals(&self) -> Vec<(&'static str, &'static str)> {
@@ -332,6 +364,8 @@ trait TypedPlugin: Any + Send + Sync {
     fn sandbox(&self) -> &Sandbox;
     fn with_tunables(&self, tunables: Vec<Tunable>) -> AnyPlugin;
     fn owning_tunables(&self) -> AnyPlugin;
+    fn with_rules(&self, rules: Option<&AnyRules>) -> Result<AnyPlugin, Fault>;
+    fn rules(&self) -> Option<AnyRules>;
     fn decide(&self, snapshot: &Document, now: Option<Timestamp>) -> Result<Answer, Failure>;
     fn decide_briefly(&self, snapshot: &Document, now: Option<Timestamp>) -> Result<Answer, Failure>;
     fn apply(
@@ -371,6 +405,18 @@ impl<P: Policy> TypedPlugin for Plugin<P> {
 
     fn owning_tunables(&self) -> AnyPlugin {
         Plugin::owning_tunables(self).into()
+    }
+
+    fn with_rules(&self, rules: Option<&AnyRules>) -> Result<AnyPlugin, Fault> {
+        let typed = |rules: &AnyRules| {
+            let problem = || format!("it is for {}, and the plugin for {}", rules.policy().name, P::NAME);
+            rules.downcast::<P>().cloned().ok_or_else(|| Fault::of_load(problem()).of_rules())
+        };
+        Ok(Plugin::with_rules(self, rules.map(typed).transpose()?).into())
+    }
+
+    fn rules(&self) -> Option<AnyRules> {
+        Plugin::rules(self).cloned().map(AnyRules::new)
     }
 
     fn decide(&self, snapshot: &Document, now: Option<Timestamp>) -> Result<Answer, Failure> {

@@ -54,7 +54,8 @@ pub fn read_memory<P: Policy>(json: Option<&[u8]>) -> Result<P::Memory, Failure>
 fn failure_of<P: Policy>(failed: CompartmentError, body: &Body<P>) -> Failure {
     let CompartmentError { compartment, error, .. } = failed;
     let snapshot = body.snapshots.iter().find(|(name, _)| *name == compartment);
-    let recalled = snapshot.filter(|_| error.blames_plugin()).map(|(_, snapshot)| to_json(snapshot));
+    let recalled =
+        snapshot.filter(|_| error.blames_plugin() || error.blames_rules()).map(|(_, snapshot)| to_json(snapshot));
     let failure = match error {
         error if !body.names_compartments => error.into(),
         error @ StepError::Conflict(_) => error.into(),

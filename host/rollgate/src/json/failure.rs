@@ -1,7 +1,8 @@
 //! Why a call has no answer.
 
 use crate::input::{InputError, Malformed};
-use rollgate_core::{Cause, Fault, Invalid, StepError, Violation};
+use indexmap::IndexSet;
+use rollgate_core::{Cause, Fault, Invalid, RuleViolation, StepError, Violation};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -35,6 +36,10 @@ struct Details {
     #[serde(skip)]
     blames_plugin: bool,
     #[serde(skip)]
+    blames_rules: bool,
+    #[serde(skip)]
+    comes_from_rules: bool,
+    #[serde(skip)]
     recalled: Option<Vec<u8>>,
 }
 
@@ -64,6 +69,13 @@ impl From<&Violation> for Broken {
     }
 }
 
+impl From<&RuleViolation> for Broken {
+    fn from(violation: &RuleViolation) -> Self {
+        let RuleViolation { rule, message, objects, .. } = violation.clone();
+        Self { rule, demand: message, objects, remedy: String::new() }
+    }
+}
+
 /// The kind of a [`Failure`], which a caller can match on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -75,9 +87,9 @@ pub enum Kind {
     Invalid,
     /// Over a stated limit.
     TooLarge,
-    /// The plugin would not load, trapped or hit a limit.
+    /// The plugin or the team's rules would not load, trapped or hit a limit.
     Fault,
-    /// The guard refused the decision.
+    /// The guard or the team's rules refused the decision.
     Forbidden,
     /// The subject moved on, the generation is an earlier one, or a key was reused with another body.
     Conflict,
@@ -119,6 +131,16 @@ impl Failure {
     /// Whether this is the plugin's own doing, and would happen again on an idle machine.
     pub fn blames_plugin(&self) -> bool {
         self.details.blames_plugin
+    }
+
+    /// Whether this is a fault of the team's rules that would happen again on an idle machine.
+    pub fn blames_rules(&self) -> bool {
+        self.details.blames_rules
+    }
+
+    /// Whether the plugin decided and the guard agreed, and the team's rules then refused or faulted.
+    pub fn comes_from_rules(&self) -> bool {
+        self.details.comes_from_rules
     }
 
     /// The snapshot on which a plugin failed in `apply`, with its remembered fields filled in.
@@ -172,10 +194,19 @@ impl From<StepError> for Failure {
                 failure.details.violations = violations.iter().map(Broken::from).collect();
                 failure
             }
+            StepError::BreaksRules(violations) => {
+                let mut failure = Self::new(Kind::Forbidden, &error);
+                let ids: IndexSet<_> = violations.iter().map(|violation| violation.rule.clone()).collect();
+                failure.rules = ids.into_iter().collect();
+                failure.details.violations = violations.iter().map(Broken::from).collect();
+                failure
+            }
             _ => Self::new(Kind::Fault, &error),
         };
         failure.details.blames_plugin = error.blames_plugin();
-        if let StepError::Fault(fault) = &error {
+        failure.details.blames_rules = error.blames_rules();
+        failure.details.comes_from_rules = matches!(error, StepError::BreaksRules(_) | StepError::RulesFault(_));
+        if let StepError::Fault(fault) | StepError::RulesFault(fault) = &error {
             failure.details.cause = Some(fault.cause());
         }
         failure

@@ -117,4 +117,7 @@ pub enum CommandError {
     /// A strike came for a version that is not on probation.
     #[error("the active version is not on probation")]
     NotOnProbation,
+    /// The plugin that would be active breaks the rules that would be, or they fault on its decisions.
+    #[error("the plugin would not pass the team's rules")]
+    FailsRules,
 }

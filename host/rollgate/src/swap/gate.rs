@@ -121,6 +121,19 @@ impl<'a> Gate<'a> {
     /// # Errors
     /// At the first reason to refuse, so a candidate that spins costs one call's limit.
     pub fn examine(&self, candidate: &AnyPlugin, active: &AnyPlugin) -> Result<Report, Refusal> {
+        self.run(candidate, Some(active))
+    }
+
+    /// Tests the [rules](AnyPlugin::with_rules) of `plugin` together with it. A snapshot counts against them only if
+    /// they forbid the plugin's decision or fault on it, so a plugin that has other flaws does not keep rules out.
+    ///
+    /// # Errors
+    /// At the first such snapshot, or a case or a check that fails.
+    pub fn examine_rules(&self, plugin: &AnyPlugin) -> Result<Report, Refusal> {
+        self.run(plugin, None)
+    }
+
+    fn run(&self, candidate: &AnyPlugin, active: Option<&AnyPlugin>) -> Result<Report, Refusal> {
         let policy = candidate.policy();
         let builtin_cases = read_cases(policy.cases)
             .map_err(|error| Refusal::new(format!("the built-in cases are broken: {error}")))?;
@@ -170,7 +183,8 @@ enum Origin<'a> {
 /// One run of the gate.
 struct Trial<'a> {
     candidate: &'a AnyPlugin,
-    active: &'a AnyPlugin,
+    /// None if only the candidate's rules are on trial.
+    active: Option<&'a AnyPlugin>,
     /// Loaded when the candidate first fails. None if it does not load.
     builtin: OnceCell<Option<AnyPlugin>>,
     began: Instant,
@@ -181,7 +195,7 @@ struct Trial<'a> {
 }
 
 impl<'a> Trial<'a> {
-    fn new(candidate: &'a AnyPlugin, active: &'a AnyPlugin, time_limit: Duration) -> Self {
+    fn new(candidate: &'a AnyPlugin, active: Option<&'a AnyPlugin>, time_limit: Duration) -> Self {
         Self {
             candidate,
             active,
@@ -227,6 +241,7 @@ impl<'a> Trial<'a> {
     /// `now` is for a snapshot that has none.
     fn try_snapshot(&mut self, snapshot: &Document, now: Timestamp, origin: Origin) -> Result<(), Refusal> {
         match self.candidate.at(now).decide(snapshot) {
+            Ok(_) if self.active.is_none() => {}
             Ok(answer) => match self.ask_active(snapshot, now) {
                 Some(before) => self.report.compare(origin, before, &answer),
                 None => self.report.not_compared += 1,
@@ -246,7 +261,7 @@ impl<'a> Trial<'a> {
             return None;
         }
         let began = Instant::now();
-        let result = self.active.at(now).decide(snapshot);
+        let result = self.active?.at(now).decide(snapshot);
         self.time_in_active += began.elapsed();
         if let Err(failure) = &result
             && matches!(failure.cause(), Some(Cause::OutOfFuel | Cause::Deadline))
@@ -259,6 +274,8 @@ impl<'a> Trial<'a> {
     /// What even the built-in plugin cannot decide, such as an invalid snapshot, is not held against the candidate.
     fn is_excused(&self, snapshot: &Document, origin: Origin, failure: &Failure) -> bool {
         match (failure.kind, origin) {
+            _ if failure.comes_from_rules() => return false,
+            _ if self.active.is_none() => return true,
             (Kind::Forbidden, _) => return false,
             // Under limits that no plugin can meet, the built-in would excuse everything.
             (Kind::Fault, Origin::BuiltinCase(_)) => return false,

@@ -1,14 +1,14 @@
 //! What makes two versions the same, and how a command names one.
 
 use super::digest::{DigestError, parse_prefix};
-use crate::json::AnyPlugin;
-use crate::{Plugin, Policy, Tunable};
+use crate::json::{AnyPlugin, AnyRules, Component};
+use crate::{Plugin, Policy, Rules, Tunable};
 use std::fmt;
 use std::str::FromStr;
 
-/// A version: a plugin's bytes together with its tunables.
+/// A version: the bytes of a plugin or of rules, together with its tunables.
 pub trait Versioned {
-    /// Of the plugin's bytes.
+    /// Of the component's bytes.
     fn digest(&self) -> &str;
 
     /// In any order.
@@ -46,9 +46,45 @@ impl Versioned for AnyPlugin {
     }
 }
 
+impl<P: Policy> Versioned for Rules<P> {
+    fn digest(&self) -> &str {
+        Rules::digest(self)
+    }
+
+    fn tunables(&self) -> &[Tunable] {
+        Rules::tunables(self)
+    }
+}
+
+impl Versioned for AnyRules {
+    fn digest(&self) -> &str {
+        AnyRules::digest(self)
+    }
+
+    fn tunables(&self) -> &[Tunable] {
+        AnyRules::tunables(self)
+    }
+}
+
+impl Versioned for Component {
+    fn digest(&self) -> &str {
+        match self {
+            Self::Plugin(plugin) => plugin.digest(),
+            Self::Rules(rules) => rules.digest(),
+        }
+    }
+
+    fn tunables(&self) -> &[Tunable] {
+        match self {
+            Self::Plugin(plugin) => plugin.tunables(),
+            Self::Rules(rules) => rules.tunables(),
+        }
+    }
+}
+
 /// How a [`Command`](super::Command) names a version.
 ///
-/// It parses from the word `builtin`, or from at least the first 8 digits of a digest. A digest names those bytes
+/// It parses from the word `builtin` or, as suits rules, `none`, or from at least the first 8 digits of a digest. A digest names those bytes
 /// with any tunables.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Selector(Name);
@@ -94,7 +130,7 @@ impl FromStr for Selector {
 
     fn from_str(text: &str) -> Result<Self, DigestError> {
         match text {
-            "builtin" | "built-in" => Ok(Self::BUILTIN),
+            "builtin" | "built-in" | "none" => Ok(Self::BUILTIN),
             digest => Ok(Self(Name::DigestPrefix(parse_prefix(digest)?))),
         }
     }

@@ -1,15 +1,15 @@
 //! [`Versions`] in memory, with the calls and the background work of an embedding controller.
 
-use super::recent::RecentSnapshots;
+mod rules;
+mod shared;
+
 use super::{AutomaticRollback, Change, Command, CommandError, Gate, Refusal, Report, Selector, Versions};
-use crate::json::{AnyPlugin, snapshot_json};
 use crate::{Approved, CompartmentError, Plugin, Policy, StepError};
-use arc_swap::ArcSwap;
+use shared::{Commands, Review, Shared, State, have_same_rules};
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{SyncSender, sync_channel};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::SystemTime;
 
 /// Snapshots that may wait for the shadow, and again for the predecessor. Any more are skipped.
 const BACKLOG: usize = 16;
@@ -18,7 +18,6 @@ const BACKLOG: usize = 16;
 /// A call under way finishes on the version it began with. Nothing here outlives the process.
 pub struct Slot<P: Policy> {
     shared: Arc<Shared<P>>,
-    recent: RecentSnapshots<P>,
     /// Two queues, so that a slow shadow cannot crowd out the strikes against the active plugin.
     for_shadow: SyncSender<Review<P>>,
     for_predecessor: SyncSender<Review<P>>,
@@ -36,7 +35,7 @@ pub enum Event {
         /// The fields of the decision that differ.
         fields: Vec<String>,
     },
-    /// The shadow gave no decision.
+    /// The shadow gave no decision, or the shadow rules would have let none through.
     #[non_exhaustive]
     ShadowFailed {
         /// Its digest.
@@ -54,11 +53,21 @@ pub enum Event {
         /// The third failure.
         error: StepError,
     },
-    /// As [`RolledBack`](Self::RolledBack), but the plugin stays active because of
-    /// [`Slot::set_automatic_rollback`].
+    /// New rules faulted for the third time on a snapshot that is decided under those before.
+    #[non_exhaustive]
+    RulesRolledBack {
+        /// The digest of the rules that faulted.
+        from: String,
+        /// The digest of the rules that are active now, if any are.
+        to: Option<String>,
+        /// The third fault.
+        error: StepError,
+    },
+    /// As [`RolledBack`](Self::RolledBack) or [`RulesRolledBack`](Self::RulesRolledBack), but the version stays active:
+    /// because of [`Slot::set_automatic_rollback`], or because the plugin would then not pass the rules.
     #[non_exhaustive]
     RollbackWithheld {
-        /// The digest of the plugin that failed.
+        /// The digest of the plugin or the rules that failed.
         active: String,
         /// The third failure.
         error: StepError,
@@ -67,35 +76,14 @@ pub enum Event {
     ReviewPanicked,
 }
 
-/// What the slot shares with its threads.
-struct Shared<P: Policy> {
-    base: Plugin<P>,
-    versions: ArcSwap<Versions<Plugin<P>>>,
-    /// Held while a command runs. Calls never take it.
-    changing: Mutex<()>,
-    automatic_rollback: Mutex<AutomaticRollback>,
-}
-
-/// A live snapshot that gets a second look: by the predecessor if the active plugin failed, else by the shadow.
-struct Review<P: Policy> {
-    /// As they were during the call.
-    versions: Arc<Versions<Plugin<P>>>,
-    snapshot: Arc<P::Snapshot>,
-    error: Option<StepError>,
-}
-
 impl<P: Policy> Slot<P> {
-    /// `base` decides until the first swap, and is the last resort of rollbacks.
+    /// `base` decides until the first swap, and is the last resort of rollbacks. Any rules that it has apply to
+    /// every plugin, until others are swapped in.
     ///
     /// `on_event` is called on the slot's own threads, one event at a time. If it panics, the panic hook reports
     /// that, and it is called again for the next event.
     pub fn new(base: Plugin<P>, on_event: impl FnMut(Event) + Send + 'static) -> Self {
-        let shared = Arc::new(Shared {
-            base,
-            versions: ArcSwap::default(),
-            changing: Mutex::default(),
-            automatic_rollback: Mutex::default(),
-        });
+        let shared = Arc::new(Shared::new(base));
         let on_event = Arc::new(Mutex::new(on_event));
         let start_reviewer = || {
             let (sender, reviews) = sync_channel(BACKLOG);
@@ -104,7 +92,7 @@ impl<P: Policy> Slot<P> {
                 // If a panic ended this thread, shadows or automatic rollbacks would stop and nobody would know.
                 for review in reviews {
                     let outcome = catch_unwind(AssertUnwindSafe(|| shared.review(review)));
-                    if let Some(event) = outcome.unwrap_or(Some(Event::ReviewPanicked)) {
+                    for event in outcome.unwrap_or_else(|_| vec![Event::ReviewPanicked]) {
                         let mut on_event = on_event.lock().unwrap_or_else(PoisonError::into_inner);
                         let _ = catch_unwind(AssertUnwindSafe(|| on_event(event)));
                     }
@@ -112,17 +100,17 @@ impl<P: Policy> Slot<P> {
             });
             sender
         };
-        Self { for_shadow: start_reviewer(), for_predecessor: start_reviewer(), recent: RecentSnapshots::new(), shared }
+        Self { for_shadow: start_reviewer(), for_predecessor: start_reviewer(), shared }
     }
 
-    /// The plugin that decides now.
+    /// The plugin that decides now, with the rules that apply to it.
     pub fn active(&self) -> Plugin<P> {
-        self.shared.active(&self.shared.versions.load()).clone()
+        self.shared.state.load().active.clone()
     }
 
     /// All versions as they are now.
     pub fn versions(&self) -> Arc<Versions<Plugin<P>>> {
-        self.shared.versions.load_full()
+        self.shared.state.load().plugins.clone()
     }
 
     /// Decides with the active plugin.
@@ -130,9 +118,9 @@ impl<P: Policy> Slot<P> {
     /// # Errors
     /// As [`Plugin::decide`].
     pub fn decide(&self, snapshot: P::Snapshot) -> Result<Approved<P>, StepError> {
-        let versions = self.versions();
-        let result = self.shared.active(&versions).decide(&snapshot);
-        self.observe(&versions, snapshot, result.as_ref());
+        let state = self.shared.state.load_full();
+        let result = state.active.decide(&snapshot);
+        self.observe(&state, snapshot, result.as_ref());
         result
     }
 
@@ -141,9 +129,9 @@ impl<P: Policy> Slot<P> {
     /// # Errors
     /// As [`Plugin::apply`].
     pub fn apply(&self, memory: &mut P::Memory, mut snapshot: P::Snapshot) -> Result<Approved<P>, StepError> {
-        let versions = self.versions();
-        let result = self.shared.active(&versions).apply(memory, &mut snapshot);
-        self.observe(&versions, snapshot, result.as_ref());
+        let state = self.shared.state.load_full();
+        let result = state.active.apply(memory, &mut snapshot);
+        self.observe(&state, snapshot, result.as_ref());
         result
     }
 
@@ -156,19 +144,19 @@ impl<P: Policy> Slot<P> {
         memory: &mut P::Memory,
         mut compartments: Vec<(String, P::Snapshot)>,
     ) -> Result<Vec<Approved<P>>, CompartmentError> {
-        let versions = self.versions();
-        let result = self.shared.active(&versions).apply_all(memory, &mut compartments);
+        let state = self.shared.state.load_full();
+        let result = state.active.apply_all(memory, &mut compartments);
         for (index, (name, snapshot)) in compartments.into_iter().enumerate() {
             match &result {
-                Ok(approved) => self.observe(&versions, snapshot, Ok(&approved[index])),
-                Err(failed) if failed.compartment == name => self.observe(&versions, snapshot, Err(&failed.error)),
+                Ok(approved) => self.observe(&state, snapshot, Ok(&approved[index])),
+                Err(failed) if failed.compartment == name => self.observe(&state, snapshot, Err(&failed.error)),
                 Err(_) => {}
             }
         }
         result
     }
 
-    /// Makes a plugin active, on probation. The slot adds its recent snapshots to `gate`.
+    /// Makes a plugin active, on probation. The slot adds its recent snapshots and its rules to `gate`.
     ///
     /// # Errors
     /// If the plugin does not pass the gate. Nothing is changed then.
@@ -184,36 +172,36 @@ impl<P: Policy> Slot<P> {
         self.admit(candidate, gate, |version| Command::Shadow { version, from: None })
     }
 
-    /// Makes the shadow active. False if there is none.
+    /// Makes the shadow active. False if there is none, or it does not pass the rules.
     pub fn promote(&self) -> bool {
-        self.shared.run(Command::Promote { shadow: None }).is_ok()
+        self.shared.run(Commands::for_plugin(Command::Promote { shadow: None })).is_ok()
     }
 
     /// Makes the shadow active, if it is the one named.
     ///
     /// # Errors
-    /// If the shadow is another, or there is none.
+    /// If the shadow is another, there is none, or it does not pass the rules.
     pub fn promote_only(&self, shadow: Selector) -> Result<Change, CommandError> {
-        self.shared.run(Command::Promote { shadow: Some(shadow) })
+        self.shared.run(Commands::for_plugin(Command::Promote { shadow: Some(shadow) }))
     }
 
     /// Removes the shadow. False if there is none.
     pub fn drop_shadow(&self) -> bool {
-        self.shared.run(Command::DropShadow { shadow: None }).is_ok()
+        self.shared.run(Commands::for_plugin(Command::DropShadow { shadow: None })).is_ok()
     }
 
-    /// Returns to the predecessor. False if the base is active, or if an automatic rollback has come first:
-    /// to go back further then, use [`rollback_from`](Self::rollback_from).
+    /// Returns to the predecessor. False if the base is active, if the predecessor does not pass the rules, or if an
+    /// automatic rollback has come first: to go back further then, use [`rollback_from`](Self::rollback_from).
     pub fn rollback(&self) -> bool {
-        self.shared.run(Command::Rollback { from: None, to: None }).is_ok()
+        self.shared.run(Commands::for_plugin(Command::Rollback { from: None, to: None })).is_ok()
     }
 
     /// Rolls back the version `active`: to `target`, which may be one that was rolled back, or else to its predecessor.
     ///
     /// # Errors
-    /// If another version is active, or there is no such version to return to.
+    /// If another version is active, there is no such version to return to, or it does not pass the rules.
     pub fn rollback_from(&self, active: Selector, target: Option<Selector>) -> Result<Change, CommandError> {
-        self.shared.run(Command::Rollback { from: Some(active), to: target })
+        self.shared.run(Commands::for_plugin(Command::Rollback { from: Some(active), to: target }))
     }
 
     /// Says what the third strike does from now on. The default is to roll back.
@@ -227,98 +215,38 @@ impl<P: Policy> Slot<P> {
         gate: Gate,
         command: impl FnOnce(Plugin<P>) -> Command<Plugin<P>>,
     ) -> Result<Report, Refusal> {
-        let candidate = candidate.owning_tunables();
+        let active = self.active();
+        if candidate.rules().is_some() && !have_same_rules(&candidate, &active) {
+            return Err(Refusal::new("the plugin has other rules than the slot; use `swap_with_rules` to change both"));
+        }
+        let candidate = candidate.owning_tunables().with_rules(active.rules().cloned());
         let report =
-            gate.recorded(self.recent.documents()).examine(&candidate.clone().into(), &self.active().into())?;
-        self.shared.run(command(candidate)).map_err(Refusal::new)?;
+            gate.recorded(self.shared.recent.documents()).examine(&candidate.clone().into(), &active.into())?;
+        self.shared.run(Commands::for_plugin(command(candidate.with_rules(None)))).map_err(Refusal::new)?;
         Ok(report)
     }
 
     /// Hands the snapshot of a finished call to the background, and keeps it for the gate.
-    fn observe(
-        &self,
-        versions: &Arc<Versions<Plugin<P>>>,
-        snapshot: P::Snapshot,
-        result: Result<&Approved<P>, &StepError>,
-    ) {
+    fn observe(&self, state: &Arc<State<P>>, snapshot: P::Snapshot, result: Result<&Approved<P>, &StepError>) {
         let reviewer = match result {
             // No plugin was asked, so there is nothing to compare or to try again.
             Ok(approved) if approved.is_held() => return,
             // The gate would hold a plugin's refusal of the caller's `custom` entry against its next version.
             Err(StepError::Invalid(_)) => return,
-            Ok(_) => versions.shadow().is_some().then_some(&self.for_shadow),
-            Err(error) => error.blames_plugin().then_some(&self.for_predecessor),
+            Ok(_) => (state.plugins.shadow().is_some() || state.rules.shadow().is_some()).then_some(&self.for_shadow),
+            Err(error) => (error.blames_plugin() || error.blames_rules()).then_some(&self.for_predecessor),
         };
         let snapshot = Arc::new(snapshot);
         if let Some(reviewer) = reviewer {
-            let review =
-                Review { versions: versions.clone(), snapshot: snapshot.clone(), error: result.err().cloned() };
+            let review = Review { state: state.clone(), snapshot: snapshot.clone(), error: result.err().cloned() };
             let _skipped_if_full = reviewer.try_send(review);
         }
-        self.recent.add(snapshot);
+        self.shared.recent.add(snapshot);
     }
 }
 
 impl<P: Policy> fmt::Debug for Slot<P> {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.debug_struct("Slot").field("base", &self.shared.base).field("versions", &self.versions()).finish()
-    }
-}
-
-impl<P: Policy> Shared<P> {
-    fn active<'a>(&'a self, versions: &'a Versions<Plugin<P>>) -> &'a Plugin<P> {
-        versions.active().unwrap_or(&self.base)
-    }
-
-    fn run(&self, command: Command<Plugin<P>>) -> Result<Change, CommandError> {
-        let _one_at_a_time = self.changing.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut versions = Versions::clone(&self.versions.load());
-        let change = versions.run(command, self.base.digest(), SystemTime::now())?;
-        self.versions.store(Arc::new(versions));
-        Ok(change)
-    }
-
-    fn review(&self, review: Review<P>) -> Option<Event> {
-        match review.error {
-            Some(error) => self.ask_predecessor(&review.versions, &review.snapshot, error),
-            None => self.ask_shadow(&review.versions, &review.snapshot),
-        }
-    }
-
-    fn ask_shadow(&self, versions: &Versions<Plugin<P>>, snapshot: &P::Snapshot) -> Option<Event> {
-        let snapshot = snapshot_json::<P>(snapshot);
-        // Plugins are pure, so asking the active one again spares the caller a copy of its decision.
-        let active_answer = AnyPlugin::from(self.active(versions).clone()).decide(&snapshot).ok()?;
-        let plugin = AnyPlugin::from(versions.shadow()?.clone());
-        let shadow = plugin.digest().to_owned();
-        match plugin.decide(&snapshot) {
-            Ok(answer) => {
-                let fields = answer.differences(&active_answer.json);
-                (!fields.is_empty()).then_some(Event::Disagreed { shadow, fields })
-            }
-            Err(failure) => Some(Event::ShadowFailed { shadow, message: failure.message }),
-        }
-    }
-
-    fn ask_predecessor(
-        &self,
-        versions: &Versions<Plugin<P>>,
-        snapshot: &P::Snapshot,
-        error: StepError,
-    ) -> Option<Event> {
-        let rollback = *self.automatic_rollback.lock().unwrap_or_else(PoisonError::into_inner);
-        let strike = versions.strike_command(rollback, SystemTime::now())?;
-        let predecessor = versions.history().next().unwrap_or(&self.base);
-        if predecessor.decide(snapshot).is_err() {
-            return None;
-        }
-        let active = self.active(versions).digest().to_owned();
-        match self.run(strike) {
-            Ok(Change::RolledBackAutomatically) => {
-                Some(Event::RolledBack { from: active, to: predecessor.digest().into(), error })
-            }
-            Ok(Change::RollbackWithheld) => Some(Event::RollbackWithheld { active, error }),
-            _ => None,
-        }
     }
 }

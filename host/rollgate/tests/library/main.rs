@@ -10,6 +10,7 @@ mod memory;
 mod properties;
 mod released;
 mod rollouts;
+mod rules;
 mod sandbox;
 mod setup;
 mod subject;

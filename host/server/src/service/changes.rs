@@ -1,11 +1,11 @@
 //! Runs the commands of [`rollgate::swap::Versions`] on the store. Each change is one transaction, with its entry
-//! in the journal, and nothing else writes a policy's versions.
+//! in the journal, and nothing else writes a policy's versions. The plugin and the team's rules go the same way.
 
 use super::admission::Passed;
-use super::{Host, sentences};
+use super::{Host, rules_check, sentences};
 use crate::store::{
-    Attachments, Entry, EntryKind, RecordedChange, ServerSettings, Store, StoreError, StoredVersions, Version,
-    timestamp,
+    Attachments, Entry, EntryKind, Pairing, RecordedChange, Role, ServerSettings, Store, StoreError, StoredVersions,
+    Version, timestamp,
 };
 use rollgate::input::Document;
 use rollgate::json::{AnyPlugin, AnyPolicy, Failure, Kind};
@@ -27,9 +27,15 @@ pub struct Outcome {
     pub is_builtin: bool,
     /// The shadow afterwards.
     pub shadow: Option<Digest>,
+    /// The rules that are active afterwards.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rules: Option<Digest>,
+    /// The shadow rules afterwards.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shadow_rules: Option<Digest>,
     /// What happened, for people.
     pub message: String,
-    /// What happened.
+    /// What happened to the plugin, or else to the rules.
     #[serde(skip)]
     pub change: Change,
 }
@@ -37,11 +43,26 @@ pub struct Outcome {
 /// What goes with a command.
 #[derive(Default)]
 struct Extras<'a> {
-    /// The bytes of a new version.
-    wasm: Option<&'a [u8]>,
+    /// The bytes of each new version.
+    wasm: &'a [&'a [u8]],
+    proof: Proof<'a>,
+    /// For [`Track::rollback_refusal`](crate::store::Track::rollback_refusal).
+    rollback_refusal: Option<String>,
     from_folder: Option<FolderContent<'a>>,
     /// Ends the message.
     remark: String,
+}
+
+/// How it is known that the plugin passes the rules, when a change pairs them anew.
+#[derive(Default)]
+enum Proof<'a> {
+    /// It is checked before the change is stored.
+    #[default]
+    Needed,
+    /// The gate has just tried these two together.
+    FromGate(&'a Pairing),
+    /// An operator does without.
+    Waived,
 }
 
 /// A version in a server's plugin folder.
@@ -81,46 +102,116 @@ fn with_latest<T>(
     Err(Failure::new(Kind::Unavailable, "other writers kept coming first"))
 }
 
-fn run(store: &Store, policy: AnyPolicy, command: Command<Version>, extras: &Extras) -> Result<Outcome, Failure> {
-    let builtin = Digest::of(policy.builtin);
-    let digest_of = |version: Option<&Version>| version.map_or(&builtin, |version| &version.digest).clone();
+impl From<Failure> for Interruption {
+    fn from(failure: Failure) -> Self {
+        Self::Refused(failure)
+    }
+}
+
+/// Runs all the commands, or none.
+fn run(
+    host: &Host,
+    policy: AnyPolicy,
+    commands: &[(Role, Command<Version>)],
+    extras: &Extras,
+) -> Result<Outcome, Failure> {
+    let store = &host.store;
+    let mut checked = None;
     with_latest(store, policy, |before| {
         // While this server ran the gate, another may have admitted the same file, and someone rolled it back.
         if let Some(content) = extras.from_folder
             && store.folder_admission(content.fingerprint)? != content.admission
         {
-            return Err(Interruption::Refused(Failure::new(Kind::Conflict, "another server has admitted this file")));
+            return Err(Failure::new(Kind::Conflict, "another server has admitted this file").into());
         }
         let mut after = before.clone();
-        let change = after
-            .versions
-            .run(command.clone(), builtin.as_str(), SystemTime::now())
-            .map_err(|error| Interruption::Refused(sentences::refusal(policy.name, error, &before)))?;
-        if after.versions.shadow() != before.versions.shadow() {
-            after.shadow_failure = None;
+        let mut steps = Vec::new();
+        for (role, command) in commands {
+            steps.push(run_one(host, policy, *role, command.clone(), extras, &mut after)?);
         }
-        let message = sentences::change(change, &before.versions, &after.versions) + &extras.remark;
-        let entry = entry_kind(change).map(|kind| {
-            let version = match change {
-                Change::Shadowed => after.versions.shadow().cloned(),
-                Change::ShadowDropped => before.versions.shadow().cloned(),
-                _ => after.versions.active().cloned(),
-            };
-            record(&mut after, policy, kind, &digest_of(version.as_ref()), &message).with("version", version)
-        });
-        if change != Change::Nothing || extras.wasm.is_some() {
+        let pairing = after.pairing();
+        if pairing != before.pairing() {
+            if checked.as_ref() != Some(&pairing) {
+                prove(host, policy, &after, &extras.proof)?;
+                checked = Some(pairing);
+            }
+            (after.plugin.rollback_refusal, after.rules.rollback_refusal) = (None, None);
+        }
+
+        if steps.iter().any(|step| step.change != Change::Nothing) {
+            steps.retain(|step| step.change != Change::Nothing);
+        }
+        if after != before || !extras.wasm.is_empty() {
             let from_folder = extras.from_folder.map(|content| content.fingerprint);
-            store.set_versions(policy.name, &after, Attachments { wasm: extras.wasm, from_folder, entry })?;
+            let entries = steps.iter_mut().filter_map(|step| step.entry.take()).collect();
+            store.set_versions(policy.name, &after, Attachments { wasm: extras.wasm, from_folder, entries })?;
         }
+        let digest_of = |version: Option<&Version>| version.map(|version| version.digest.clone());
+        let (plugins, rules) = (&after.plugin.versions, &after.rules.versions);
         Ok(Outcome {
             policy: policy.name,
-            active: digest_of(after.versions.active()),
-            is_builtin: after.versions.active().is_none(),
-            shadow: after.versions.shadow().map(|shadow| shadow.digest.clone()),
-            message,
-            change,
+            active: host.digest(policy, plugins.active()).clone(),
+            is_builtin: plugins.active().is_none(),
+            shadow: digest_of(plugins.shadow()),
+            rules: digest_of(rules.active()),
+            shadow_rules: digest_of(rules.shadow()),
+            message: steps.iter().map(|step| step.message.as_str()).collect::<Vec<_>>().join("; "),
+            change: steps.first().map_or(Change::Nothing, |step| step.change),
         })
     })
+}
+
+/// What one command did.
+struct Step {
+    change: Change,
+    message: String,
+    entry: Option<Entry>,
+}
+
+fn run_one(
+    host: &Host,
+    policy: AnyPolicy,
+    role: Role,
+    command: Command<Version>,
+    extras: &Extras,
+    stored: &mut StoredVersions,
+) -> Result<Step, Failure> {
+    // No rules lie beneath the first that were swapped in.
+    let builtin = if role == Role::Plugin { host.digest(policy, None).as_str() } else { "" };
+    let before = stored.of(role).clone();
+    let track = stored.of_mut(role);
+    let change = track.versions.run(command, builtin, SystemTime::now());
+    let change = change.map_err(|error| sentences::refusal(policy.name, role, error, &before))?;
+    if track.versions.shadow() != before.versions.shadow() {
+        track.shadow_failure = None;
+    }
+    if extras.rollback_refusal.is_some() {
+        track.rollback_refusal.clone_from(&extras.rollback_refusal);
+    }
+    let message = sentences::change(role, change, &before, track) + &extras.remark;
+    let version = match change {
+        Change::Shadowed => track.versions.shadow().cloned(),
+        Change::ShadowDropped => before.versions.shadow().cloned(),
+        _ => track.versions.active().cloned(),
+    };
+    let digest = version.as_ref().map_or(builtin, |version| version.digest.as_str());
+    let entry =
+        entry_kind(change).map(|kind| record(stored, policy, role, kind, digest, &message).with("version", &version));
+    Ok(Step { change, message, entry })
+}
+
+/// Succeeds if the active plugin of `after` may run under its active rules.
+fn prove(host: &Host, policy: AnyPolicy, after: &StoredVersions, proof: &Proof) -> Result<(), Failure> {
+    match proof {
+        Proof::FromGate(tried) if after.rules.versions.active().is_some() && **tried != after.pairing() => {
+            Err(Failure::new(Kind::Unavailable, "the active plugin or rules changed while the gate ran; try again"))
+        }
+        Proof::FromGate(_) | Proof::Waived => Ok(()),
+        Proof::Needed => match rules_check::failure_of(host, policy, after)? {
+            Some(why) => Err(sentences::fails_rules(after, &why)),
+            None => Ok(()),
+        },
+    }
 }
 
 /// None for a change that leaves the same plugins in their places.
@@ -137,33 +228,67 @@ fn entry_kind(change: Change) -> Option<EntryKind> {
 }
 
 /// Notes a change in the policy's row, for `status`, and returns its entry for the journal.
-fn record(stored: &mut StoredVersions, policy: AnyPolicy, kind: EntryKind, plugin: &Digest, message: &str) -> Entry {
-    let entry = Entry::new(kind, policy.name, plugin.as_str()).with("message", message);
+fn record(
+    stored: &mut StoredVersions,
+    policy: AnyPolicy,
+    role: Role,
+    kind: EntryKind,
+    digest: &str,
+    message: &str,
+) -> Entry {
+    let entry = Entry::new(kind, policy.name, digest).with("message", message);
     let change = RecordedChange { kind: kind.name().into(), at: timestamp(entry.at), message: message.into() };
     if !matches!(kind, EntryKind::Shadow | EntryKind::DropShadow) {
-        stored.activation = Some(change.clone());
-        stored.builtin = stored.versions.active().is_none().then(|| plugin.clone());
+        stored.of_mut(role).activation = Some(change.clone());
+        if role == Role::Plugin {
+            stored.builtin = digest.parse().ok().filter(|_| stored.plugin.versions.active().is_none());
+        }
     }
-    stored.last_change = Some(change);
-    entry
+    stored.of_mut(role).last_change = Some(change);
+    if role == Role::Plugin { entry } else { entry.with("role", "rules") }
 }
 
-/// Makes a plugin active, or the shadow. `from` names the version that must be active.
+/// `from` is about the plugin, unless rules come alone.
+fn swap_commands(passed: &Passed, as_shadow: bool, mut from: Option<Selector>) -> Vec<(Role, Command<Version>)> {
+    let mut commands = Vec::new();
+    for (role, version) in [(Role::Plugin, &passed.plugin), (Role::Rules, &passed.rules)] {
+        if let Some(version) = version.clone() {
+            let from = from.take();
+            commands.push((
+                role,
+                if as_shadow { Command::Shadow { version, from } } else { Command::Swap { version, from } },
+            ));
+        }
+    }
+    if passed.drop_rules && !as_shadow {
+        commands.push(removal_of_rules());
+    }
+    commands
+}
+
+fn removal_of_rules() -> (Role, Command<Version>) {
+    (Role::Rules, Command::Rollback { from: None, to: Some(Selector::BUILTIN) })
+}
+
+/// Makes what passed the gate active, or the shadow. `from` names the version that must be active.
 ///
 /// # Errors
-/// `conflict` if another version is active, and `unavailable` if the store fails.
-pub fn swap(store: &Store, passed: &Passed, as_shadow: bool, from: Option<Selector>) -> Result<Outcome, Failure> {
-    let version = passed.version.clone();
-    let command = if as_shadow { Command::Shadow { version, from } } else { Command::Swap { version, from } };
-    run(store, passed.plugin.policy(), command, &Extras { wasm: Some(passed.wasm), ..Extras::default() })
+/// `conflict` if another version is active, and `unavailable` if the store fails or the gate's finding is outdated.
+pub fn swap(host: &Host, passed: &Passed, as_shadow: bool, from: Option<Selector>) -> Result<Outcome, Failure> {
+    let extras = Extras { wasm: &passed.wasm, proof: Proof::FromGate(&passed.pairing), ..Extras::default() };
+    run(host, passed.policy, &swap_commands(passed, as_shadow, from), &extras)
 }
 
 /// Does nothing if another server has admitted the same content since `content` was looked up.
-pub(super) fn swap_from_folder(store: &Store, passed: &Passed, content: FolderContent) -> Result<(), Failure> {
-    let remark = "; it came from a server's plugin folder".into();
-    let extras = Extras { wasm: Some(passed.wasm), from_folder: Some(content), remark };
-    let command = Command::Swap { version: passed.version.clone(), from: None };
-    match run(store, passed.plugin.policy(), command, &extras) {
+pub(super) fn swap_from_folder(host: &Host, passed: &Passed, content: FolderContent) -> Result<(), Failure> {
+    let extras = Extras {
+        wasm: &passed.wasm,
+        proof: Proof::FromGate(&passed.pairing),
+        from_folder: Some(content),
+        remark: "; it came from a server's plugin folder".into(),
+        ..Extras::default()
+    };
+    match run(host, passed.policy, &swap_commands(passed, false, None), &extras) {
         Err(failure) if failure.kind != Kind::Conflict => Err(failure),
         _ => Ok(()),
     }
@@ -172,34 +297,51 @@ pub(super) fn swap_from_folder(store: &Store, passed: &Passed, content: FolderCo
 /// Makes the shadow active. `shadow` names the version that must be the shadow.
 ///
 /// # Errors
-/// `conflict` if it is not, `not_found` if none is named and there is none, and `unavailable` if the store fails.
-pub fn promote(store: &Store, policy: AnyPolicy, shadow: Option<Selector>) -> Result<Outcome, Failure> {
-    run(store, policy, Command::Promote { shadow }, &Extras::default())
+/// `conflict` if it is not, `not_found` if none is named and there is none, `forbidden` if the plugin would then
+/// not pass the rules, and `unavailable` if the store fails.
+pub fn promote(host: &Host, policy: AnyPolicy, role: Role, shadow: Option<Selector>) -> Result<Outcome, Failure> {
+    run(host, policy, &[(role, Command::Promote { shadow })], &Extras::default())
 }
 
 /// Removes the shadow.
 ///
 /// # Errors
 /// As [`promote`].
-pub fn drop_shadow(store: &Store, policy: AnyPolicy, shadow: Option<Selector>) -> Result<Outcome, Failure> {
-    run(store, policy, Command::DropShadow { shadow }, &Extras::default())
+pub fn drop_shadow(host: &Host, policy: AnyPolicy, role: Role, shadow: Option<Selector>) -> Result<Outcome, Failure> {
+    run(host, policy, &[(role, Command::DropShadow { shadow })], &Extras::default())
+}
+
+/// An operator's wish to return to an earlier version.
+#[derive(Debug)]
+pub struct Rollback {
+    /// What `from` and `to` are about.
+    pub role: Role,
+    /// As in [`Command::Rollback`].
+    pub from: Option<Selector>,
+    /// As in [`Command::Rollback`].
+    pub to: Option<Selector>,
+    /// The rules go back one version too, in the same transaction as the plugin.
+    pub with_rules: bool,
+    /// Even if the plugin then fails the rules.
+    pub force: bool,
 }
 
 /// As [`Command::Rollback`].
 ///
 /// # Errors
 /// `conflict` if `from` is not active or an automatic rollback came first, `not_found` if there is no version to
-/// return to, and `unavailable` if the store fails.
-pub fn rollback(
-    store: &Store,
-    policy: AnyPolicy,
-    from: Option<Selector>,
-    to: Option<Selector>,
-) -> Result<Outcome, Failure> {
-    run(store, policy, Command::Rollback { from, to }, &Extras::default())
+/// return to, `forbidden` if the plugin would then not pass the rules, and `unavailable` if the store fails.
+pub fn rollback(host: &Host, policy: AnyPolicy, rollback: Rollback) -> Result<Outcome, Failure> {
+    let Rollback { role, from, to, with_rules, force } = rollback;
+    let mut commands = vec![(role, Command::Rollback { from, to })];
+    if with_rules {
+        commands.push((Role::Rules, Command::Rollback { from: None, to: None }));
+    }
+    let proof = if force { Proof::Waived } else { Proof::Needed };
+    run(host, policy, &commands, &Extras { proof, ..Extras::default() })
 }
 
-/// A call that the active plugin failed.
+/// A call that the active plugin or the active rules failed.
 #[derive(Debug)]
 pub struct FailedCall<'a> {
     /// The policy's row as it was during the call.
@@ -210,8 +352,9 @@ pub struct FailedCall<'a> {
     pub failure: &'a Failure,
 }
 
-/// Counts a strike if the plugin is on probation and its predecessor decides the snapshot. Returns the outcome of
-/// the third strike alone. A server gives its own settings, in case the store has lost them for the moment.
+/// Counts a strike against the plugin or the rules, whichever is to blame, if that version is on probation and the
+/// snapshot is decided with its predecessor in its place. Returns the outcome of the third strike alone.
+/// A server gives its own settings, in case the store has lost them for the moment.
 ///
 /// # Errors
 /// If the store fails, or the predecessor does not load.
@@ -221,20 +364,33 @@ pub fn strike(
     call: &FailedCall,
     own_settings: Option<&ServerSettings>,
 ) -> Result<Option<Outcome>, Failure> {
-    let (versions, now) = (&call.stored.versions, SystemTime::now());
-    if !call.failure.blames_plugin() || versions.strikes(now).is_none() {
+    let role = match (call.failure.blames_plugin(), call.failure.blames_rules()) {
+        (true, _) => Role::Plugin,
+        (_, true) => Role::Rules,
+        _ => return Ok(None),
+    };
+    let (track, now) = (call.stored.of(role), SystemTime::now());
+    if track.versions.strikes(now).is_none() || track.rollback_refusal.is_some() {
         return Ok(None);
     }
-    if host.plugin(policy, versions.history().next())?.decide(&Document::json(call.snapshot)).is_err() {
+    let predecessor = host.replacing(policy, call.stored, role, track.versions.history().next())?;
+    if predecessor.decide(&Document::json(call.snapshot)).is_err() {
         return Ok(None);
     }
     let settings =
         host.store.server_settings()?.into_iter().chain(own_settings.cloned()).reduce(ServerSettings::strictest);
     let rollback = settings.map_or(AutomaticRollback::On, |settings| settings.automatic_rollback(policy.name));
-    let Some(command) = versions.strike_command(rollback, now) else { return Ok(None) };
-    match run(&host.store, policy, command, &Extras { remark: format!(": {}", call.failure), ..Extras::default() }) {
-        Ok(outcome) if matches!(outcome.change, Change::Struck | Change::Nothing) => Ok(None),
-        Ok(outcome) => Ok(Some(outcome)),
+    let count = |rollback, rollback_refusal| {
+        let Some(command) = track.versions.strike_command(rollback, now) else { return Ok(None) };
+        let extras = Extras { remark: format!(": {}", call.failure), rollback_refusal, ..Extras::default() };
+        run(host, policy, &[(role, command)], &extras).map(Some)
+    };
+    let counted = match count(rollback, None) {
+        Err(failure) if failure.kind == Kind::Forbidden => count(AutomaticRollback::Off, Some(failure.message)),
+        counted => counted,
+    };
+    match counted {
+        Ok(outcome) => Ok(outcome.filter(|outcome| !matches!(outcome.change, Change::Struck | Change::Nothing))),
         // The version has left its place since the call.
         Err(failure) if failure.kind == Kind::Conflict => Ok(None),
         Err(failure) => Err(failure),
@@ -245,14 +401,16 @@ pub fn strike(
 pub(super) fn note_shadow_failure(
     store: &Store,
     policy: AnyPolicy,
+    role: Role,
     shadow: &Version,
     failure: &Failure,
 ) -> Result<(), Failure> {
     with_latest(store, policy, |mut stored| {
-        if stored.versions.shadow() != Some(shadow) || stored.shadow_failure.is_some() {
+        let track = stored.of_mut(role);
+        if track.versions.shadow() != Some(shadow) || track.shadow_failure.is_some() {
             return Ok(());
         }
-        stored.shadow_failure = Some(failure.to_string());
+        track.shadow_failure = Some(failure.to_string());
         Ok(store.set_versions(policy.name, &stored, Attachments::default())?)
     })
 }
@@ -262,7 +420,7 @@ pub(super) fn note_shadow_failure(
 pub(super) fn note_builtin(host: &Host, policy: AnyPolicy) -> Result<(), Failure> {
     let builtin = host.digest(policy, None);
     with_latest(&host.store, policy, |mut stored| {
-        if stored.versions.active().is_some() || stored.builtin.as_ref() == Some(builtin) {
+        if stored.plugin.versions.active().is_some() || stored.builtin.as_ref() == Some(builtin) {
             return Ok(());
         }
         let Some(earlier) = stored.builtin.replace(builtin.clone()) else {
@@ -276,17 +434,17 @@ pub(super) fn note_builtin(host: &Host, policy: AnyPolicy) -> Result<(), Failure
             builtin.short(),
             earlier.short()
         );
-        let entry = Some(record(&mut stored, policy, EntryKind::Upgrade, builtin, &message));
-        Ok(host.store.set_versions(policy.name, &stored, Attachments { entry, ..Attachments::default() })?)
+        let entries = vec![record(&mut stored, policy, Role::Plugin, EntryKind::Upgrade, builtin.as_str(), &message)];
+        Ok(host.store.set_versions(policy.name, &stored, Attachments { entries, ..Attachments::default() })?)
     })
 }
 
-/// The plugin that decides for a command, which follows the same rules as the store's servers.
+/// The plugin that decides for a command, with the team's rules. It is the one that the store's servers would use.
 ///
 /// # Errors
 /// If the store fails, the plugin does not load, or a server requires a plugin of the team's and there is none.
 pub fn active_plugin(host: &Host, policy: AnyPolicy, stored: &StoredVersions) -> Result<AnyPlugin, Failure> {
-    if stored.versions.active().is_none() {
+    if stored.plugin.versions.active().is_none() {
         if host.store.server_settings()?.is_some_and(|settings| settings.requires(policy.name)) {
             return Err(sentences::required_but_missing(policy.name));
         }
@@ -294,5 +452,5 @@ pub fn active_plugin(host: &Host, policy: AnyPolicy, stored: &StoredVersions) ->
             note_builtin(host, policy)?;
         }
     }
-    host.plugin(policy, stored.versions.active())
+    host.active(policy, stored)
 }

@@ -4,14 +4,14 @@
 //! numbers the admissions from all folders, and content that it knows is admitted again only if this server saw its
 //! folder go back to it from something later.
 
-use super::admission::{self, Admission, Candidate};
+use super::admission::{self, Admission, Candidate, Offer};
 use super::changes::{self, FolderContent};
 use super::{Host, panics};
-use crate::store::{StoreError, fingerprint};
+use crate::store::{Role, StoreError, fingerprint};
 use crate::{component, files};
 use anyhow::{Context, ensure};
 use rollgate::cases::Case;
-use rollgate::json::{AnyPlugin, Failure};
+use rollgate::json::{Component, Failure};
 use rollgate::swap::{Digest, Versioned};
 use rollgate::{Setup, Tunable};
 use std::collections::{BTreeMap, HashMap};
@@ -41,8 +41,10 @@ pub struct Folder {
 pub(super) struct Watcher {
     folder: Folder,
     files: BTreeMap<String, WatchedFile>,
-    /// By policy, the fingerprint of the last content in this folder that was not refused.
-    last_content: HashMap<&'static str, Digest>,
+    /// By policy and role, the fingerprint of the last content in this folder that was not refused.
+    last_content: HashMap<(&'static str, Role), Digest>,
+    /// The policy and the role of each file that the gate has refused.
+    refused_by_gate: HashMap<String, (&'static str, Role)>,
     /// Whether the store may hold refusals of files that are not here.
     has_lost_files: bool,
 }
@@ -149,7 +151,7 @@ impl Watcher {
     pub fn new(folder: Folder) -> anyhow::Result<Self> {
         let found = folder.list()?.into_iter();
         let files = found.map(|(name, stamp)| (name, WatchedFile::new(stamp, Step::FoundAtStart))).collect();
-        Ok(Self { folder, files, last_content: HashMap::new(), has_lost_files: true })
+        Ok(Self { folder, files, last_content: HashMap::new(), refused_by_gate: HashMap::new(), has_lost_files: true })
     }
 
     /// Whether a file that was there at the start is yet to be examined.
@@ -233,54 +235,62 @@ impl Watcher {
     }
 
     fn admit(&mut self, host: &Host, content: &Content, at_start: bool) -> Result<Finding, Failure> {
-        let plugin = match host.load(&content.wasm) {
-            Ok(plugin) => plugin.with_tunables(content.tunables.clone()),
+        let component = match host.load(&content.wasm) {
+            Ok(component) => component.with_tunables(content.tunables.clone()),
             Err(fault) => return Ok(Finding::Refused(fault.to_string())),
         };
-        let policy = plugin.policy().name;
+        let place = (component.policy().name, Role::of(&component));
         let fingerprint = &content.fingerprint;
         let known = FolderContent { fingerprint, admission: host.store.folder_admission(fingerprint)? };
-        if !self.has_had_its_turn(host, &plugin, known, at_start)? {
-            let candidate = Candidate {
-                plugin,
-                wasm: &content.wasm,
-                source: content.name.clone(),
-                cases: &self.folder.cases,
-                setup: content.setup.clone(),
-                allow_stall: false,
-                dry_run: false,
-            };
-            match admission::examine(host, candidate)? {
-                Admission::Passed(passed) => changes::swap_from_folder(&host.store, &passed, known)?,
-                Admission::Refused(refusal) => return Ok(Finding::Refused(refusal)),
+        if !self.has_had_its_turn(host, &component, known, at_start)? {
+            let (source, setup) = (content.name.clone(), content.setup.clone());
+            let offer = Offer { loaded: component, wasm: &content.wasm, source, setup };
+            match admission::examine(host, Candidate { cases: &self.folder.cases, ..Candidate::of(offer) })? {
+                Admission::Passed(passed) => changes::swap_from_folder(host, &passed, known)?,
+                Admission::Refused(refusal) => {
+                    self.refused_by_gate.insert(content.name.clone(), place);
+                    return Ok(Finding::Refused(refusal));
+                }
+            }
+            self.retry_counterparts(place, at_start);
+        }
+        self.last_content.insert(place, fingerprint.clone());
+        Ok(Finding::Accepted)
+    }
+
+    /// New rules may have been refused only because of the plugin that has just been replaced, or the other way round.
+    fn retry_counterparts(&mut self, (policy, role): (&str, Role), at_start: bool) {
+        for (name, _) in self.refused_by_gate.extract_if(|_, place| place.0 == policy && place.1 != role) {
+            if let Some(file) = self.files.get_mut(&name).filter(|file| file.is_refused && file.step == Step::Examined)
+            {
+                file.step = if at_start { Step::FoundAtStart } else { Step::ChangedAt(Instant::now()) };
             }
         }
-        self.last_content.insert(policy, fingerprint.clone());
-        Ok(Finding::Accepted)
     }
 
     /// If such content is not active now, that is because it was rolled back or replaced, and it must stay out.
     fn has_had_its_turn(
         &self,
         host: &Host,
-        plugin: &AnyPlugin,
+        component: &Component,
         content: FolderContent,
         at_start: bool,
     ) -> Result<bool, StoreError> {
-        let policy = plugin.policy().name;
-        let stored = host.store.versions(policy)?;
+        let place @ (policy, role) = (component.policy().name, Role::of(component));
+        let row = host.store.versions(policy)?;
+        let stored = row.of(role);
         if at_start {
             // A restart undoes nothing, not even what a command did.
             return Ok(
-                content.admission.is_some() || stored.have_decided().any(|version| version.is_same_version(plugin))
+                content.admission.is_some() || stored.have_decided().any(|version| version.is_same_version(component))
             );
         }
         let Some(admission) = content.admission else {
-            return Ok(self.last_content.get(policy) == Some(content.fingerprint));
+            return Ok(self.last_content.get(&place) == Some(content.fingerprint));
         };
         let came_before_this =
             |other: &Digest| Ok::<_, StoreError>(host.store.folder_admission(other)?.map(|number| number <= admission));
-        let is_step_forward = match (self.last_content.get(policy), stored.versions.active()) {
+        let is_step_forward = match (self.last_content.get(&place), stored.versions.active()) {
             (Some(last), _) => came_before_this(last)?.unwrap_or(false),
             (None, Some(active)) => came_before_this(&fingerprint(active.digest(), &active.tunables))?.unwrap_or(true),
             (None, None) => true,

@@ -1,8 +1,8 @@
 //! A store, and the means to run the plugins in it.
 
-use crate::store::{Store, Version, lock};
-use rollgate::json::{AnyPlugin, AnyPolicy, Catalog, Failure};
-use rollgate::swap::Digest;
+use crate::store::{Role, Store, StoredVersions, Version, lock};
+use rollgate::json::{AnyPlugin, AnyPolicy, AnyRules, Catalog, Component, Failure, Kind};
+use rollgate::swap::{Digest, Versioned};
 use rollgate::{Fault, Sandbox};
 use rollgate_model::Worlds;
 use std::collections::{HashMap, VecDeque};
@@ -10,7 +10,7 @@ use std::fmt;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-/// Compiled plugins kept for each policy, so that a rollback need not compile. Each holds a file descriptor.
+/// Compiled plugins kept for each policy, and as many rules, so that a rollback need not compile. Each holds a file descriptor.
 const COMPILED_PER_POLICY: usize = 4;
 /// Before a plugin that would not load is compiled again. Every poll and every shadow review asks for it.
 const RELOAD_PAUSE: Duration = Duration::from_secs(5);
@@ -28,7 +28,7 @@ pub struct Host {
     /// By policy. Hashing a plugin takes longer than calling it.
     builtin_digests: HashMap<&'static str, Digest>,
     /// Most recently used first.
-    compiled: Mutex<VecDeque<AnyPlugin>>,
+    compiled: Mutex<VecDeque<Component>>,
     /// Held while a plugin compiles, so that a second caller finds the result and does not compile it again.
     load_failures: Mutex<HashMap<Digest, LoadFailure>>,
 }
@@ -59,28 +59,96 @@ impl Host {
         version.map_or(&self.builtin_digests[policy.name], |version| &version.digest)
     }
 
-    /// A stored version, or the built-in plugin for `None`. This compiles it unless it was used lately.
+    /// A stored version without any rules, or the built-in plugin for `None`. This compiles it unless it was used lately.
     pub(crate) fn plugin(&self, policy: AnyPolicy, version: Option<&Version>) -> Result<AnyPlugin, Failure> {
-        let digest = self.digest(policy, version);
-        let Some(version) = version else {
-            return Ok(self.compile_once(Some(policy), digest, || policy.load(&self.sandbox, policy.builtin))?);
+        let load = |wasm: &[u8]| policy.load(&self.sandbox, wasm).map(Component::Plugin);
+        let component = match version {
+            Some(version) => self.stored(policy, version, load)?,
+            None => self.compile_once(Some(policy), self.digest(policy, None), || load(policy.builtin))?,
         };
-        let plugin = match self.find_compiled(Some(policy), digest) {
-            Some(plugin) => plugin,
+        match component {
+            Component::Plugin(plugin) if version.is_none() => Ok(plugin),
+            Component::Plugin(plugin) => Ok(plugin.owning_tunables()),
+            Component::Rules(_) => Err(Failure::new(Kind::Fault, "the stored plugin is a rules component")),
+        }
+    }
+
+    /// A stored version of the team's rules.
+    pub(crate) fn rules(&self, policy: AnyPolicy, version: &Version) -> Result<AnyRules, Failure> {
+        match self.stored(policy, version, |wasm| policy.load_rules(&self.sandbox, wasm).map(Component::Rules))? {
+            Component::Rules(rules) => Ok(rules),
+            Component::Plugin(_) => Err(Failure::new(Kind::Fault, "the stored rules are a plugin")),
+        }
+    }
+
+    /// As [`plugin`](Self::plugin), under a stored version of the rules or under none.
+    pub(crate) fn plugin_under(
+        &self,
+        policy: AnyPolicy,
+        version: Option<&Version>,
+        rules: Option<&Version>,
+    ) -> Result<AnyPlugin, Failure> {
+        let rules = rules.map(|rules| self.rules(policy, rules)).transpose()?;
+        Ok(self.plugin(policy, version)?.with_rules(rules.as_ref())?)
+    }
+
+    /// A row's active plugin, under its active rules.
+    pub(crate) fn active(&self, policy: AnyPolicy, stored: &StoredVersions) -> Result<AnyPlugin, Failure> {
+        self.plugin_under(policy, stored.plugin.versions.active(), stored.rules.versions.active())
+    }
+
+    /// As [`active`](Self::active), with `version` in place of the active plugin or of the active rules.
+    pub(crate) fn replacing(
+        &self,
+        policy: AnyPolicy,
+        stored: &StoredVersions,
+        role: Role,
+        version: Option<&Version>,
+    ) -> Result<AnyPlugin, Failure> {
+        match role {
+            Role::Plugin => self.plugin_under(policy, version, stored.rules.versions.active()),
+            Role::Rules => self.plugin_under(policy, stored.plugin.versions.active(), version),
+        }
+    }
+
+    /// What would decide if `component` were swapped in: it, with the other half as the store has it now.
+    ///
+    /// # Errors
+    /// If the store fails, or the other half does not load.
+    pub fn active_with(&self, component: &Component) -> Result<AnyPlugin, Failure> {
+        let policy = component.policy();
+        let stored = self.store.versions(policy.name)?;
+        let (plugin, rules) = match component.clone() {
+            Component::Plugin(plugin) => {
+                (plugin, stored.rules.versions.active().map(|rules| self.rules(policy, rules)).transpose()?)
+            }
+            Component::Rules(rules) => (self.plugin(policy, stored.plugin.versions.active())?, Some(rules)),
+        };
+        Ok(plugin.with_rules(rules.as_ref())?)
+    }
+
+    /// A plugin or rules, of whichever policy it exports.
+    pub(crate) fn load(&self, wasm: &[u8]) -> Result<Component, Fault> {
+        self.compile_once(None, &Digest::of(wasm), || self.catalog.load_any(&self.sandbox, wasm))
+    }
+
+    fn stored(
+        &self,
+        policy: AnyPolicy,
+        version: &Version,
+        load: impl FnOnce(&[u8]) -> Result<Component, Fault>,
+    ) -> Result<Component, Failure> {
+        let component = match self.find_compiled(Some(policy), &version.digest) {
+            Some(component) => component,
             None => {
-                let wasm = self.store.wasm(policy.name, digest)?;
-                self.compile_once(Some(policy), digest, || policy.load(&self.sandbox, &wasm))?
+                let wasm = self.store.wasm(policy.name, &version.digest)?;
+                self.compile_once(Some(policy), &version.digest, || load(&wasm))?
             }
         };
-        Ok(plugin.with_tunables(version.tunables.clone()).owning_tunables())
+        Ok(component.with_tunables(version.tunables.clone()))
     }
 
-    /// A plugin of whichever policy it exports.
-    pub(crate) fn load(&self, wasm: &[u8]) -> Result<AnyPlugin, Fault> {
-        self.compile_once(None, &Digest::of(wasm), || self.catalog.load(&self.sandbox, wasm))
-    }
-
-    fn find_compiled(&self, policy: Option<AnyPolicy>, digest: &Digest) -> Option<AnyPlugin> {
+    fn find_compiled(&self, policy: Option<AnyPolicy>, digest: &Digest) -> Option<Component> {
         let mut compiled = lock(&self.compiled);
         let index = compiled.iter().position(|plugin| {
             plugin.digest() == digest.as_str() && policy.is_none_or(|policy| policy.name == plugin.policy().name)
@@ -94,8 +162,8 @@ impl Host {
         &self,
         policy: Option<AnyPolicy>,
         digest: &Digest,
-        compile: impl FnOnce() -> Result<AnyPlugin, Fault>,
-    ) -> Result<AnyPlugin, Fault> {
+        compile: impl FnOnce() -> Result<Component, Fault>,
+    ) -> Result<Component, Fault> {
         if let Some(plugin) = self.find_compiled(policy, digest) {
             return Ok(plugin);
         }
@@ -117,11 +185,12 @@ impl Host {
         result
     }
 
-    fn keep_compiled(&self, plugin: AnyPlugin) {
-        let policy = plugin.policy().name;
+    fn keep_compiled(&self, plugin: Component) {
+        let kind_of = |component: &Component| (component.policy().name, std::mem::discriminant(component));
+        let kind = kind_of(&plugin);
         let mut compiled = lock(&self.compiled);
         compiled.push_front(plugin);
-        let of_policy = compiled.iter().enumerate().filter(|(_, other)| other.policy().name == policy);
+        let of_policy = compiled.iter().enumerate().filter(|(_, other)| kind_of(other) == kind);
         if let Some(least_recent) = of_policy.map(|(index, _)| index).nth(COMPILED_PER_POLICY) {
             compiled.remove(least_recent);
         }

@@ -43,7 +43,9 @@ impl Verification {
         let Limits { fuel, memory_bytes, result_bytes, .. } = host.sandbox.limits();
         let version = fingerprint(plugin.digest(), plugin.tunables());
         let setup_digest = Digest::of(serde_json::json!(setup).to_string().as_bytes());
-        let name = format!("{checker} {version} {setup_digest} {fuel} {memory_bytes} {result_bytes}");
+        let rules = plugin.rules().map(|rules| fingerprint(rules.digest(), rules.tunables()).to_string());
+        let rules = rules.unwrap_or_default();
+        let name = format!("{checker} {version}{rules} {setup_digest} {fuel} {memory_bytes} {result_bytes}");
         if let Some(report) = host.store.model_check(&name)? {
             return Ok(Self::Checked(Box::new(ModelCheck { report, cached: true })));
         }
@@ -81,11 +83,23 @@ impl ModelCheck {
         }
         Some(match first {
             Some(finding) if finding.kind != Kind::Liveness => format!("verify: {finding}"),
-            _ => format!(
-                "verify: the search was cut short because {}",
-                self.report.cut_short.as_deref().unwrap_or_default()
-            ),
+            _ => self.why_cut_short(),
         })
+    }
+
+    /// Why the plugin cannot be said to pass its rules, if it cannot. Its other findings do not count.
+    pub(super) fn refusal_by_rules(&self) -> Option<String> {
+        self.finding_by_rules().or_else(|| (!self.report.complete).then(|| self.why_cut_short()))
+    }
+
+    /// A way to a decision that the rules forbid or fault on.
+    pub(super) fn finding_by_rules(&self) -> Option<String> {
+        let finding = self.report.findings.iter().find(|finding| finding.kind == Kind::Rules)?;
+        Some(format!("verify: {finding}"))
+    }
+
+    fn why_cut_short(&self) -> String {
+        format!("verify: the search was cut short because {}", self.report.cut_short.as_deref().unwrap_or_default())
     }
 
     /// The properties that the plugin breaks.

@@ -7,7 +7,7 @@ use super::metrics::Metrics;
 use super::recorder::Recorder;
 use super::served::ServedPolicy;
 use super::{Host, subjects};
-use crate::store::{Entry, EntryKind, ServerSettings, StoredVersions};
+use crate::store::{Entry, EntryKind, Role, ServerSettings, StoredVersions};
 use bytes::Bytes;
 use rollgate::input::Document;
 use rollgate::json::Failure;
@@ -65,7 +65,9 @@ pub struct Reviewer<'a> {
 impl Reviewer<'_> {
     pub fn ask_shadow_about_all(&self) {
         for review in self.queues.for_shadow.take() {
-            self.ask_shadow(review);
+            for role in Role::ALL {
+                self.ask_shadow(role, &review);
+            }
         }
     }
 
@@ -75,19 +77,19 @@ impl Reviewer<'_> {
         }
     }
 
-    fn ask_shadow(&self, review: Review<Bytes>) {
+    fn ask_shadow(&self, role: Role, review: &Review<Bytes>) {
         let (policy, current) = (self.served.policy, self.served.state());
-        let is_still_shadow = |version: &_| current.stored.versions.shadow() == Some(*version);
-        let Some(version) = review.stored.versions.shadow().filter(is_still_shadow) else { return };
+        let is_still_shadow = |version: &_| current.stored.of(role).versions.shadow() == Some(*version);
+        let Some(version) = review.stored.of(role).versions.shadow().filter(is_still_shadow) else { return };
 
         let began = Instant::now();
-        let shadow = self.host.plugin(policy, Some(version));
+        let shadow = self.host.replacing(policy, &review.stored, role, Some(version));
         let result = shadow.clone().and_then(|shadow| shadow.decide(&Document::json(&*review.snapshot)));
         let took = began.elapsed();
         if let Err(failure) = &result
             && (failure.cause().is_some() || shadow.is_ok())
-            && current.stored.shadow_failure.is_none()
-            && let Err(error) = changes::note_shadow_failure(&self.host.store, policy, version, failure)
+            && current.stored.of(role).shadow_failure.is_none()
+            && let Err(error) = changes::note_shadow_failure(&self.host.store, policy, role, version, failure)
         {
             tracing::warn!(policy = policy.name, %error, "cannot note that the shadow failed");
         }
@@ -112,7 +114,7 @@ impl Reviewer<'_> {
     }
 
     fn ask_predecessor(&self, review: &Review<Failure>) {
-        if self.served.state().stored.versions.active() != review.stored.versions.active() {
+        if self.served.state().stored.pairing() != review.stored.pairing() {
             return;
         }
         let policy = self.served.policy.name;

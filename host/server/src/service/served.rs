@@ -2,11 +2,11 @@
 
 use super::metrics::Metrics;
 use super::{Host, changes, sentences};
-use crate::store::{StoredVersions, lock};
+use crate::store::{Role, StoredVersions, lock};
 use arc_swap::ArcSwap;
 use rollgate::cases::Case;
 use rollgate::input::Documents;
-use rollgate::json::{AnyPlugin, AnyPolicy, Failure, Kind};
+use rollgate::json::{AnyPlugin, AnyPolicy, AnyRules, Failure, Kind};
 use rollgate::swap::Versioned;
 use rollgate::{Cause, Limits};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -24,6 +24,8 @@ pub struct ServedPolicy {
     state: ArcSwap<State>,
     /// Whether the built-in plugin is worth compiling.
     is_used: AtomicBool,
+    /// Whether the store had no plugin of the team's when this server began to read its folder.
+    awaits_folder: AtomicBool,
     /// Keeps an older reading of the store from replacing a newer one.
     following: Mutex<()>,
 }
@@ -33,7 +35,7 @@ pub struct ServedPolicy {
 pub(crate) struct State {
     pub stored: Arc<StoredVersions>,
     pub decider: Decider,
-    /// Why the store's active plugin does not load here.
+    /// Why the store's active plugin or rules do not load here.
     pub load_error: Option<String>,
     /// Why the plugin, though it loads, cannot decide within this server's limits.
     pub trial_error: Option<String>,
@@ -45,9 +47,9 @@ pub(crate) enum Decider {
     /// The store or the plugin folder is yet to be read.
     #[default]
     Starting,
-    /// The built-in plugin, which the first call compiles.
+    /// The built-in plugin with no rules, which the first call compiles.
     UnusedBuiltin,
-    /// The store's active plugin, or the last that loaded.
+    /// The store's active plugin under its active rules, or the last two that loaded.
     Plugin(AnyPlugin),
     /// Every call gets this failure.
     Missing(Failure),
@@ -60,6 +62,11 @@ impl State {
 
     pub(crate) fn is_starting(&self) -> bool {
         matches!(self.decider, Decider::Starting)
+    }
+
+    /// The rules that apply.
+    pub(crate) fn rules(&self) -> Option<AnyRules> {
+        if let Decider::Plugin(plugin) = &self.decider { plugin.rules() } else { None }
     }
 
     /// Of the plugin that decides.
@@ -78,7 +85,14 @@ impl ServedPolicy {
         // it says that it is ready.
         let defaults = Limits::default();
         let is_in_doubt = limits.memory_bytes < defaults.memory_bytes || limits.fuel < defaults.fuel;
-        Self { policy, required, state: ArcSwap::default(), is_used: is_in_doubt.into(), following: Mutex::new(()) }
+        Self {
+            policy,
+            required,
+            state: ArcSwap::default(),
+            is_used: is_in_doubt.into(),
+            awaits_folder: false.into(),
+            following: Mutex::new(()),
+        }
     }
 
     pub(crate) fn state(&self) -> Arc<State> {
@@ -108,7 +122,7 @@ impl ServedPolicy {
     }
 
     /// Catches up with the store. While the folder is unread, a plugin of the team's may be about to come from
-    /// it, so the built-in one does not begin to decide.
+    /// it, so the built-in one does not begin to decide. Nor does one that has just come, since its rules may follow.
     pub(crate) fn follow(&self, host: &Host, metrics: &Metrics, folder_is_unread: bool) -> Result<(), Failure> {
         let _in_order = lock(&self.following);
         let before = self.state();
@@ -118,11 +132,14 @@ impl ServedPolicy {
             Decider::UnusedBuiltin => self.is_used.load(Ordering::Relaxed),
             _ => before.load_error.is_some(),
         };
-        let is_builtin = stored.versions.active().is_none();
-        if (stored == *before.stored && !is_unfinished) || (is_builtin && folder_is_unread && before.is_starting()) {
+        let is_builtin = stored.plugin.versions.active().is_none();
+        let awaits_folder = folder_is_unread
+            && before.is_starting()
+            && (self.awaits_folder.fetch_or(is_builtin, Ordering::Relaxed) || is_builtin);
+        if (stored == *before.stored && !is_unfinished) || awaits_folder {
             return Ok(());
         }
-        if is_builtin && !self.required && (before.is_starting() || before.stored.versions.active().is_some()) {
+        if is_builtin && !self.required && (before.is_starting() || before.stored.plugin.versions.active().is_some()) {
             changes::note_builtin(host, self.policy)?;
         }
         if let Some(after) = self.next_state(host, &before, Arc::new(stored)) {
@@ -135,16 +152,17 @@ impl ServedPolicy {
     /// None if the row has changed again meanwhile. The next poll will see it.
     fn next_state(&self, host: &Host, before: &State, stored: Arc<StoredVersions>) -> Option<State> {
         let mut after = State { stored, ..State::default() };
-        let active = after.stored.versions.active();
+        let active = after.stored.plugin.versions.active();
         if active.is_none() && self.required {
             after.decider = Decider::Missing(sentences::required_but_missing(self.policy.name));
             return Some(after);
         }
-        if active.is_none() && !self.is_used.load(Ordering::Relaxed) && !matches!(before.decider, Decider::Plugin(_)) {
+        let is_plain_builtin = active.is_none() && after.stored.rules.versions.active().is_none();
+        if is_plain_builtin && !self.is_used.load(Ordering::Relaxed) && !matches!(before.decider, Decider::Plugin(_)) {
             after.decider = Decider::UnusedBuiltin;
             return Some(after);
         }
-        match host.plugin(self.policy, active) {
+        match host.active(self.policy, &after.stored) {
             Ok(plugin) => {
                 // Calls that spin could keep a trial waiting, and with it the change that is meant to end them.
                 if !before.can_decide() {
@@ -179,9 +197,19 @@ impl ServedPolicy {
                 Decider::Missing(_) if after.load_error.is_some() => {}
                 Decider::Missing(failure) => tracing::error!(policy, error = failure.message, "no plugin can decide"),
                 _ => {
-                    tracing::info!(policy, plugin = now, change = sentences::why_active(&after.stored), "plugin active")
+                    tracing::info!(
+                        policy,
+                        plugin = now,
+                        change = sentences::why_active(Role::Plugin, &after.stored.plugin),
+                        "plugin active"
+                    )
                 }
             }
+        }
+        let [rules_before, rules] = [before, after].map(|state| state.rules().map(|rules| rules.digest().to_owned()));
+        if rules != rules_before {
+            let change = sentences::why_active(Role::Rules, &after.stored.rules);
+            tracing::info!(policy, rules, change, "rules changed");
         }
         if after.load_error.is_some() && after.load_error != before.load_error {
             tracing::error!(policy, error = after.load_error, "cannot load the store's active plugin");

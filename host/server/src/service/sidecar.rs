@@ -215,7 +215,9 @@ impl Sidecar {
             let tunables = if let Decider::Plugin(plugin) = &state.decider { plugin.tunables() } else { &[] };
             Some(fingerprint(state.digest(&self.host, served.policy)?, tunables))
         };
-        self.policies.iter().filter_map(of_policy).collect()
+        let rules = self.policies.iter().filter_map(|served| served.state().rules());
+        let of_rules = rules.map(|rules| fingerprint(rules.digest(), rules.tunables()));
+        self.policies.iter().filter_map(of_policy).chain(of_rules).collect()
     }
 
     pub(crate) fn inactive_files(&self) -> Vec<String> {
@@ -295,7 +297,7 @@ impl Sidecar {
     ) -> Result<Bytes, Failure> {
         // The journal, the shadow and the predecessor must see the time that the plugin saw.
         let is_seen_again = match &result {
-            Ok(_) => self.record_decide || call.state.stored.versions.shadow().is_some(),
+            Ok(_) => self.record_decide || call.state.stored.has_shadow(),
             Err(failure) => failure.cause().is_some() || failure.blames_plugin(),
         };
         if is_seen_again && let Some(stamped) = call.served.policy.stamped(&Document::json(&*body), now) {
@@ -355,7 +357,7 @@ impl Sidecar {
         self.metrics.decided(policy, &answer);
         let json = Bytes::from(answer.json);
         // A call that the host held has no snapshot, because no plugin was asked.
-        if call.state.stored.versions.shadow().is_some()
+        if call.state.stored.has_shadow()
             && !snapshot.is_empty()
             && !self.queues[policy].add_for_shadow(call.review(snapshot.clone(), json.clone()))
         {

@@ -3,7 +3,9 @@
 use super::served::{Decider, ServedPolicy};
 use super::sidecar::Sidecar;
 use super::{Host, sentences};
-use crate::store::{RecordedChange, RefusedFile, ServerSettings, Store, StoreError, StoredVersions, Version};
+use crate::store::{
+    RecordedChange, RefusedFile, Role, ServerSettings, Store, StoreError, StoredVersions, Track, Version,
+};
 use rollgate::contract::ContractInfo;
 use rollgate::json::{AnyPolicy, Catalog};
 use rollgate::swap::Digest;
@@ -45,25 +47,75 @@ pub struct PolicyStatus {
     pub contract: Option<ContractInfo>,
     /// Whether a server keeps the built-in plugin from deciding.
     pub required: bool,
-    /// How the store's active plugin was admitted. Null for the built-in one.
+    /// The plugin's versions.
+    #[serde(flatten)]
+    pub versions: VersionsStatus,
+    /// The contract that the shadow speaks.
+    pub shadow_contract: Option<ContractInfo>,
+    /// The team's rules. Null if none were ever swapped in.
+    pub rules: Option<RulesStatus>,
+    /// Why this server cannot run the store's active plugin or rules.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub load_error: Option<String>,
+}
+
+/// One policy's rules.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct RulesStatus {
+    /// The digest of the rules that apply. Null if none do.
+    pub active: Option<String>,
+    /// Why those rules apply, or why none do.
+    pub why_active: String,
+    /// Their versions.
+    #[serde(flatten)]
+    pub versions: VersionsStatus,
+}
+
+/// What the store keeps of a plugin, or of rules.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct VersionsStatus {
+    /// How the store's active version was admitted. Null for the built-in plugin, or for no rules.
     pub version: Option<Version>,
     /// Failures that count toward an automatic rollback. Null once probation is over.
     pub strikes: Option<u32>,
+    /// Why the third strike rolled nothing back, if that is because the plugin would then have failed the rules.
+    pub rollback_refusal: Option<String>,
     /// The version that watches live snapshots.
     pub shadow: Option<Version>,
-    /// The contract that the shadow speaks.
-    pub shadow_contract: Option<ContractInfo>,
-    /// The shadow's first failure on a live snapshot.
+    /// The shadow's first failure on a live snapshot. For rules, that includes a decision that they would forbid.
     pub shadow_failure: Option<String>,
-    /// What successive rollbacks return to, before the built-in plugin.
+    /// What successive rollbacks return to, before the built-in plugin or no rules.
     pub history: Vec<Version>,
     /// The versions that were rolled back, the latest first. `rollback --to` returns to one.
     pub rolled_back: Vec<Version>,
     /// The latest change, which may be one of the shadow.
     pub last_change: Option<RecordedChange>,
-    /// Why this server cannot run the store's active plugin.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub load_error: Option<String>,
+}
+
+impl VersionsStatus {
+    fn of(track: &Track) -> Self {
+        let versions = &track.versions;
+        Self {
+            version: versions.active().cloned(),
+            strikes: versions.strikes(SystemTime::now()),
+            rollback_refusal: track.rollback_refusal.clone(),
+            shadow: versions.shadow().cloned(),
+            shadow_failure: track.shadow_failure.clone(),
+            history: versions.history().cloned().collect(),
+            rolled_back: versions.rolled_back().cloned().collect(),
+            last_change: track.last_change.clone(),
+        }
+    }
+}
+
+impl RulesStatus {
+    fn of(track: &Track) -> Self {
+        Self {
+            active: track.versions.active().map(|version| version.digest.to_string()),
+            why_active: sentences::why_active(Role::Rules, track),
+            versions: VersionsStatus::of(track),
+        }
+    }
 }
 
 /// Of a version, or of the built-in plugin for `None`, without compiling it. None if this build lacks that contract.
@@ -78,8 +130,8 @@ fn contract_of(policy: AnyPolicy, version: Option<&Version>) -> Option<ContractI
 
 impl PolicyStatus {
     fn of_store(policy: AnyPolicy, stored: &StoredVersions, required: bool) -> Self {
-        let versions = &stored.versions;
-        let mut why_active = sentences::why_active(stored);
+        let versions = &stored.plugin.versions;
+        let mut why_active = sentences::why_active(Role::Plugin, &stored.plugin);
         let active = match versions.active() {
             Some(version) => Some(version.digest.to_string()),
             None if required => {
@@ -94,14 +146,9 @@ impl PolicyStatus {
             active,
             why_active,
             required,
-            version: versions.active().cloned(),
-            strikes: versions.strikes(SystemTime::now()),
-            shadow: versions.shadow().cloned(),
+            versions: VersionsStatus::of(&stored.plugin),
             shadow_contract: versions.shadow().and_then(|shadow| contract_of(policy, Some(shadow))),
-            shadow_failure: stored.shadow_failure.clone(),
-            history: versions.history().cloned().collect(),
-            rolled_back: versions.rolled_back().cloned().collect(),
-            last_change: stored.last_change.clone(),
+            rules: (!stored.rules.is_unused()).then(|| RulesStatus::of(&stored.rules)),
             load_error: None,
         }
     }
@@ -110,6 +157,9 @@ impl PolicyStatus {
         let state = served.state();
         let mut status = Self::of_store(served.policy, &state.stored, served.required);
         status.active = state.digest(host, served.policy).map(String::from);
+        if let Some(rules) = &mut status.rules {
+            rules.active = state.rules().map(|rules| rules.digest().into());
+        }
         match &state.decider {
             Decider::Plugin(plugin) => status.contract = Some(plugin.contract()),
             Decider::Starting | Decider::Missing(_) => status.contract = None,

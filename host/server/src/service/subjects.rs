@@ -189,7 +189,10 @@ pub(super) fn new_generation(policy: &'static str) -> Entry {
 
 /// The journal's entry for what a plugin made of a snapshot.
 pub fn call(kind: EntryKind, plugin: &AnyPlugin, snapshot: Bytes, answer: Bytes) -> Entry {
-    let entry = Entry { snapshot, answer, ..Entry::new(kind, plugin.policy().name, plugin.digest()) };
+    let mut entry = Entry { snapshot, answer, ..Entry::new(kind, plugin.policy().name, plugin.digest()) };
+    if let Some(rules) = plugin.rules() {
+        entry = entry.with("rules", rules.digest());
+    }
     if plugin.tunables().is_empty() { entry } else { entry.with("tunables", plugin.tunables()) }
 }
 

@@ -112,7 +112,8 @@ fn subjects_keys_and_the_journal_come_through(new_database: NewDatabase) {
 
 fn plugins_and_the_shadow_come_through(new_database: NewDatabase) {
     let store = Store::open(&load(new_database, "format-1.db"), Missing::Create).unwrap();
-    let (supersession, revert_gate) = (store.versions("supersession").unwrap(), store.versions("revert-gate").unwrap());
+    let (supersession, revert_gate) =
+        (store.versions("supersession").unwrap().plugin, store.versions("revert-gate").unwrap().plugin);
     let (active, shadow) = (supersession.versions.active().unwrap(), revert_gate.versions.shadow().unwrap());
     assert_eq!((&*active.source, &*active.tunables[0].value), ("grace-period.wasm", "1"));
     assert_eq!(shadow.source, "skip-outranks-revert.wasm");

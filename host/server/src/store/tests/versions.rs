@@ -15,10 +15,10 @@ pub fn suite(store: &Store) {
 
 fn run(store: &Store, command: Command<Version>, attachments: Attachments) {
     let mut stored = store.versions("p").unwrap();
-    stored.versions.run(command, "", SystemTime::now()).unwrap();
+    stored.plugin.versions.run(command, "", SystemTime::now()).unwrap();
     store.set_versions("p", &stored, attachments).unwrap();
     assert!(matches!(store.set_versions("p", &stored, Attachments::default()), Err(StoreError::Conflict)));
-    assert_eq!(store.versions("p").unwrap().versions, stored.versions);
+    assert_eq!(store.versions("p").unwrap().plugin.versions, stored.plugin.versions);
 }
 
 fn swap(store: &Store, wasm: u8) {
@@ -33,7 +33,7 @@ fn swap(store: &Store, wasm: u8) {
         admitted_at,
         allowed_stalls: vec![],
     };
-    let attachments = Attachments { wasm: Some(&[wasm]), from_folder: Some(&digest), entry: None };
+    let attachments = Attachments { wasm: &[&[wasm]], from_folder: Some(&digest), entries: Vec::new() };
     run(store, Command::Swap { version, from: None }, attachments);
 }
 
