@@ -90,6 +90,8 @@ wasm follow "$root/docs/plugins.md" '^[0-9]'
 step "docs/testing.md"
 (cd "$away/guide/careful" && wasm follow "$root/docs/testing.md")
 (cd "$root" && unset CARGO_BUILD_BUILD_DIR && ROLLGATE_STORE=$away/examples.db follow docs/plugins.md "Three whole policies")
+step "docs/rules.md"
+(cd "$root" && ROLLGATE_STORE=$away/rules.db follow docs/rules.md)
 for policy in supersession rebaseline revert-gate; do
   step "a new $policy project"
   rollgate new $policy "$away/our $policy" >/dev/null

@@ -253,7 +253,12 @@ impl<P: Policy> CallResult<P> {
                 .map(|violation| Breach {
                     kind: Kind::Refusal,
                     property: violation.rule.into(),
-                    description: format!("the guard refuses the decision: {}", violation.demand),
+                    description: match violation.remedy {
+                        "" => format!("the guard refuses the decision: {}", violation.demand),
+                        remedy => {
+                            format!("the guard refuses the decision: {}. To satisfy it, {remedy}", violation.demand)
+                        }
+                    },
                 })
                 .collect(),
             StepError::BreaksRules(violations) => violations

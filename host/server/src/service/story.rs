@@ -113,7 +113,7 @@ struct Plugins {
 
 impl Plugins {
     fn read(store: &Store, policy: AnyPolicy) -> Result<Self, Failure> {
-        let versions = store.versions(policy.name)?.versions;
+        let versions = store.versions(policy.name)?.plugin.versions;
         let kept = versions.active().into_iter().chain(versions.history()).chain(versions.rolled_back());
         let mut known: Vec<Plugin> =
             kept.map(|version| Plugin { digest: version.digest.to_string(), name: version.source.clone() }).collect();
