@@ -2,6 +2,7 @@ package rebaseline
 
 import (
 	"reflect"
+	"strings"
 	"testing"
 	"time"
 
@@ -34,6 +35,13 @@ func TestBuiltinTakesEveryFieldUnderGoTest(t *testing.T) {
 	}
 	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestBuiltinNamesTheFieldThatATestLeftOut(t *testing.T) {
+	_, err := Builtin(Snapshot{Budget: Budget{Count: 1}, Members: []Member{{Name: "a"}}})
+	if err == nil || !strings.Contains(err.Error(), "members[0].status") {
+		t.Errorf("got %v", err)
 	}
 }
 

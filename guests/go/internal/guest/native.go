@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"strings"
 )
 
 // Builtin asks the built-in policy through `rollgate eval`, so that a plugin's logic runs under `go test`.
@@ -19,12 +18,12 @@ func (policy *Policy[S, D]) Builtin(snapshot S) (D, error) {
 	if err != nil {
 		return answer.Decision, err
 	}
-	var complaint strings.Builder
 	command := exec.Command(cmp.Or(os.Getenv("ROLLGATE_BIN"), "rollgate"), "eval", policy.name)
-	command.Stdin, command.Stderr = bytes.NewReader(input), &complaint
+	command.Stdin, command.Stderr = bytes.NewReader(input), os.Stderr
 	output, err := command.Output()
 	if err != nil {
-		return answer.Decision, fmt.Errorf("rollgate eval %s: %w\n%s", policy.name, err, complaint.String())
+		// The output says what is wrong with the snapshot.
+		return answer.Decision, fmt.Errorf("rollgate eval %s: %w\n%s", policy.name, err, output)
 	}
 	err = json.Unmarshal(output, &answer)
 	return answer.Decision, err
