@@ -22,20 +22,25 @@ pub fn measure(samples: &mut Samples) -> Result<()> {
     Ok(())
 }
 
-/// The decision must act, or the rules would not be asked.
+/// The decision must act, or the rules would not be asked. A team's plugin and its rules both report their panics,
+/// which makes an instance dearer than that of the built-in plugin.
 fn compare_with_rules(samples: &mut Samples, sandbox: &Sandbox) -> Result<()> {
     let snapshot = Document::json(workload::cutover_in_window().to_string().into_bytes()).parse()?;
-    let alone = Plugin::<RevertGate>::builtin(sandbox)?;
-    let ruled = alone.with_rules(Some(Rules::load(sandbox, &std::fs::read("target/plugins/window-rules.wasm")?)?));
-    let mut calls = [&alone, &ruled].map(|plugin| {
-        || {
-            ensure!(black_box(plugin.decide(&snapshot))?.decision().command == Some(Action::Cutover), "no cutover");
-            Ok(())
+    let rules = Rules::<RevertGate>::load(sandbox, &std::fs::read("target/plugins/window-rules.wasm")?)?;
+    let example = Plugin::load(sandbox, &std::fs::read("target/plugins/maintenance-window.wasm")?)?;
+    for (name, alone) in [("example", example), ("built-in", Plugin::builtin(sandbox)?)] {
+        let ruled = alone.with_rules(Some(rules.clone()));
+        let mut calls = [&alone, &ruled].map(|plugin| {
+            || {
+                let command = black_box(plugin.decide(&snapshot))?.decision().command;
+                ensure!(command == Some(Action::Cutover), "the {name} plugin sent no cutover");
+                Ok(())
+            }
+        });
+        alternate(1, TURN, &mut calls)?;
+        for (way, (calls, seconds)) in ["without", "with"].into_iter().zip(alternate(12, TURN, &mut calls)?) {
+            samples.add(format!("{name} {way} rules"), seconds / calls);
         }
-    });
-    alternate(1, TURN, &mut calls)?;
-    for (name, (calls, seconds)) in ["without rules", "with rules"].into_iter().zip(alternate(12, TURN, &mut calls)?) {
-        samples.add(name.to_owned(), seconds / calls);
     }
     Ok(())
 }

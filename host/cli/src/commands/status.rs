@@ -96,8 +96,7 @@ fn version_rows(out: Output, why: &str, versions: &VersionsStatus, shadow_contra
         rows.push(("probation", format!("strikes: {strikes}")));
     }
     if let Some(refusal) = &versions.rollback_refusal {
-        let refusal = format!("it was not rolled back, because {refusal}");
-        rows.extend(refusal.lines().map(|line| ("", out.paint(Style::Bad, line))));
+        rows.push(("", out.paint(Style::Bad, format!("it was not rolled back, because {refusal}"))));
     }
     if let Some(shadow) = &versions.shadow {
         rows.push(("shadow", describe(shadow)));

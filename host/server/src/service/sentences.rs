@@ -80,6 +80,8 @@ pub fn rules_refused(active_plugin: &str, why: &str) -> String {
 /// For a change that would take a policy to `after`, where the plugin does not pass the rules.
 pub fn fails_rules(after: &StoredVersions, why: &str) -> Failure {
     let [plugin, rules] = Role::ALL.map(|role| name(role, after.of(role).versions.active()));
+    // An error is one line. `verify --rules` shows the trace that may follow.
+    let why = why.lines().next().unwrap_or_default();
     Failure::new(Kind::Forbidden, format!("{plugin} does not pass the team's rules {rules}: {why}"))
 }
 
