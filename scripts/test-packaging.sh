@@ -31,18 +31,32 @@ git ls-files -z --cached --others --exclude-standard | tar -c --null --ignore-fa
   git init --quiet && git add --all && git -c commit.gpgsign=false commit --quiet --no-verify --message test
 )
 
-# Cargo takes a source under its home never to change, and would reuse an earlier build of it unread. So both builds
-# below first drop what they have of these crates, and keep only the dependencies.
-crates=(-p rollgate-core -p rollgate -p rollgate-model -p rollgate-server -p rollgate-cli)
+names=(rollgate-core rollgate rollgate-model rollgate-server rollgate-cli)
+crates=("${names[@]/#/--package=}")
 
+# Each crate must compile alone, from what its package holds. `cargo package` would build wasmtime for each of them, so
+# they are unpacked here and only checked.
 check_package() {
-  export CARGO_TARGET_DIR=$root/target/packaging/package CARGO_PROFILE_DEV_DEBUG=false
-  # What the last `cargo package` unpacked from its temporary registry, which has no host in its name.
-  rm -rf "${CARGO_HOME:-$HOME/.cargo}"/registry/src/-*/rollgate{-core,,-model,-server}-[0-9]*
-  cargo clean --quiet "${crates[@]}"
-  cargo package --quiet --locked --allow-dirty "${crates[@]}"
+  local unpacked=$away/unpacked name
+  rm -rf target/package
+  cargo package --quiet --locked --allow-dirty --no-verify "${crates[@]}"
+  mkdir "$unpacked" && cp Cargo.lock "$unpacked"
+  printf '[workspace]\nresolver = "3"\nmembers = ["rollgate*"]\n' >"$unpacked/Cargo.toml"
+  sed -n '/^\[profile/,$p' Cargo.toml >>"$unpacked/Cargo.toml"
+  echo "[patch.crates-io]" >>"$unpacked/Cargo.toml"
+  for name in "${names[@]}"; do
+    mkdir "$unpacked/$name"
+    tar -xzmf target/package/"$name"-[0-9]*.crate -C "$unpacked/$name" --strip-components 1
+    [ "$name" = rollgate-cli ] || echo "$name.path = \"$name\"" >>"$unpacked/Cargo.toml"
+  done
+  cd "$unpacked"
+  export CARGO_TARGET_DIR=$root/target
+  for name in "${names[@]}"; do cargo check --quiet --package "$name"; done
+  cargo check --quiet --package rollgate-cli --no-default-features
 }
 
+# Cargo takes a source under its home never to change, and would reuse an earlier build of it unread. So this drops what
+# it has of our crates, and keeps only the dependencies.
 check_install() {
   local build=$root/target/packaging/install
   rm -rf "$build" && mkdir "$build"
