@@ -106,6 +106,8 @@ step "docs/testing.md"
 (cd "$root" && unset CARGO_BUILD_BUILD_DIR && ROLLGATE_STORE=$away/examples.db follow docs/plugins.md "Three whole policies")
 step "docs/rules.md"
 (cd "$root" && ROLLGATE_STORE=$away/rules.db follow docs/rules.md)
+step "docs/verify.md"
+(cd "$root" && ROLLGATE_STORE=$away/verify.db follow docs/verify.md)
 for policy in supersession rebaseline revert-gate; do
   step "a new $policy project"
   rollgate new $policy "$away/our $policy" >/dev/null

@@ -14,9 +14,9 @@ fn passes_with_the_guard_on_and_off(policy: &str) {
     let standard = report(&plugin(policy), Preset::Standard, true);
     assert!(standard.passed() && standard.corrections.is_empty(), "{standard}");
 
-    let manual = std::fs::read_to_string(format!("{}/docs/verify.md", crate::plugins::ROOT)).unwrap();
+    let manual = std::fs::read_to_string(format!("{}/docs/reference/verify.md", crate::plugins::ROOT)).unwrap();
     let row = format!("| `{policy}` | {} | {} |", on.states, standard.states);
-    assert!(manual.replace(',', "").contains(&row), "docs/verify.md should have the row {row}");
+    assert!(manual.replace(',', "").contains(&row), "docs/reference/verify.md should have the row {row}");
 }
 
 #[test]
