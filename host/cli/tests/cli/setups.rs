@@ -33,6 +33,7 @@ fn a_soak_that_never_ends_is_refused_only_with_labels() {
 #[ignore = "needs target/plugins; run ./dev test"]
 fn a_window_that_strands_a_cutover_is_found_and_its_scenario_needs_no_setup_file() {
     let dir = TestDir::new();
+    dir.run("rollgate verify $P/stranded-cutover.wasm --preset gate").exits(0);
     let verify = format!("rollgate verify $P/stranded-cutover.wasm --preset gate {}", setup_of("maintenance-window"));
     let report = dir.run(&format!("{verify} --save stall.json")).json(1);
     assert_eq!(column(report["findings"].as_array().unwrap(), "/property"), "comes_to_rest");
@@ -46,6 +47,30 @@ fn a_window_that_strands_a_cutover_is_found_and_its_scenario_needs_no_setup_file
     dir.write("other.yaml", "custom: [{hours: 6, note: <b>}]\ninstants: [2026-03-02T23:00:00Z]");
     dir.run(&format!("{both} --setup other.yaml --html page.html")).exits(0);
     assert!(std::fs::read_to_string(dir.path("page.html")).unwrap().contains("note: &lt;b&gt;"));
+}
+
+#[test]
+#[ignore = "needs target/plugins; run ./dev test"]
+fn a_freeze_that_leaks_breaks_the_teams_rules_under_the_setup_that_was_stored() {
+    let dir = TestDir::new();
+    let setup = setup_of("change-freeze");
+    let trace = [
+        "rules finding, no_creation_in_freeze",
+        "the time is Sun 2026-12-20T23:59:59Z",
+        "clock: moves to Mon 2026-12-21T00:00:00Z",
+        "plugin: create i1",
+    ];
+    dir.run("rollgate swap $P/leaky-freeze.wasm --rules $P/freeze-rules.wasm --dry-run").exits(0);
+
+    // The active plugin gets its setup afterwards, and new rules are checked under it.
+    dir.run("rollgate swap $P/leaky-freeze.wasm").exits(0);
+    dir.run(&format!("rollgate swap $P/leaky-freeze.wasm {setup}")).says(0, "the new setup is kept with it");
+    assert_refused(dir.run("rollgate swap $P/freeze-rules.wasm"), &trace);
+
+    dir.run(&format!("rollgate swap $P/change-freeze.wasm --rules $P/freeze-rules.wasm {setup}")).exits(0);
+    dir.run("rollgate rollback supersession").says(4, "no_creation_in_freeze");
+    // Offering the same rules again does not take their setup away.
+    assert_refused(dir.run("rollgate swap $P/leaky-freeze.wasm --rules $P/freeze-rules.wasm"), &trace);
 }
 
 #[test]

@@ -158,6 +158,12 @@ impl<V: Versioned> Versions<V> {
         }
     }
 
+    /// The active version and the shadow, where they are the same version as `like`, to change what is kept with them.
+    /// Their digest and tunables must stay as they are.
+    pub fn in_place_mut<'a>(&'a mut self, like: &'a impl Versioned) -> impl Iterator<Item = &'a mut V> {
+        self.stack.last_mut().into_iter().chain(&mut self.shadow).filter(|version| version.is_same_version(like))
+    }
+
     /// The strike against the active version, to be run once its predecessor has decided what it failed on.
     /// `None` if the active version is not on probation, so that the predecessor need not be asked.
     pub fn strike_command(&self, rollback: AutomaticRollback, now: SystemTime) -> Option<Command<V>> {

@@ -113,7 +113,9 @@ pub fn examine<'a>(host: &Host, candidate: Candidate<'a>) -> Result<Admission<'a
     let plugin_setup = plugin_version.map(|version| version.setup.clone()).unwrap_or_default();
     // Later plugins are then tried on the labels and the instants that these rules were.
     if let Some(rules) = new_rules.as_mut().filter(|rules| rules.setup.is_empty()) {
-        rules.setup = plugin_setup.clone();
+        let same_rules = stored.rules.versions.active().filter(|active| active.is_same_version(rules));
+        let own_setup = same_rules.map(|active| &active.setup).filter(|setup| !setup.is_empty());
+        rules.setup = own_setup.unwrap_or(&plugin_setup).clone();
     }
     let rules_version = new_rules.as_ref().or(stored.rules.versions.active().filter(|_| !candidate.drop_rules));
     let rules_setup = rules_version.map(|version| version.setup.clone()).unwrap_or_default();

@@ -9,7 +9,7 @@ use crate::store::{
 };
 use rollgate::input::Document;
 use rollgate::json::{AnyPlugin, AnyPolicy, Failure, Kind};
-use rollgate::swap::{AutomaticRollback, Change, Command, Digest, Selector};
+use rollgate::swap::{AutomaticRollback, Change, Command, Digest, Selector, Versions};
 use std::time::SystemTime;
 
 /// How often a change is tried while other writers keep coming first.
@@ -180,6 +180,7 @@ fn run_one(
     let builtin = if role == Role::Plugin { host.digest(policy, None).as_str() } else { "" };
     let before = stored.of(role).clone();
     let track = stored.of_mut(role);
+    let is_setup_replaced = replace_setup(&mut track.versions, &command);
     let change = track.versions.run(command, builtin, SystemTime::now());
     let change = change.map_err(|error| sentences::refusal(policy.name, role, error, &before))?;
     if track.versions.shadow() != before.versions.shadow() {
@@ -188,7 +189,10 @@ fn run_one(
     if extras.rollback_refusal.is_some() {
         track.rollback_refusal.clone_from(&extras.rollback_refusal);
     }
-    let message = sentences::change(role, change, &before, track) + &extras.remark;
+    let mut message = sentences::change(role, change, &before, track) + &extras.remark;
+    if is_setup_replaced {
+        message += "; the new setup is kept with it";
+    }
     let version = match change {
         Change::Shadowed => track.versions.shadow().cloned(),
         Change::ShadowDropped => before.versions.shadow().cloned(),
@@ -198,6 +202,21 @@ fn run_one(
     let entry =
         entry_kind(change).map(|kind| record(stored, policy, role, kind, digest, &message).with("version", &version));
     Ok(Step { change, message, entry })
+}
+
+/// A setup is no part of a version's identity, so offering a version that is in place again is how it gets another.
+fn replace_setup(versions: &mut Versions<Version>, command: &Command<Version>) -> bool {
+    let (Command::Swap { version: offered, .. } | Command::Shadow { version: offered, .. }) = command else {
+        return false;
+    };
+    let mut is_replaced = false;
+    for kept in versions.in_place_mut(offered) {
+        if !offered.setup.is_empty() && kept.setup != offered.setup {
+            kept.setup = offered.setup.clone();
+            is_replaced = true;
+        }
+    }
+    is_replaced
 }
 
 /// Succeeds if the active plugin of `after` may run under its active rules.
