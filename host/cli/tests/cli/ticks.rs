@@ -11,6 +11,8 @@ fn the_shipped_cases_of_several_ticks_pass_and_depend_on_their_time() {
     dir.run("rollgate test early.yaml").says(1, "tick 4: dispatch").says(1, "2 passed, 1 failed");
     dir.run("sed 's/dispatch: .c2./dispatch: []/' $F/ticks/rebaseline.yaml >other.yaml").exits(0);
     dir.run("rollgate test other.yaml").says(1, "tick 2: compartments.cpu.dispatch");
+    dir.run("sed 's/name: c2, status: waiting/name: c1, status: waiting/' $F/ticks/rebaseline.yaml >bad.yaml").exits(0);
+    dir.run("rollgate test bad.yaml").says(1, r#"tick 1 decided nothing, because of compartment "cpu""#);
 }
 
 #[test]

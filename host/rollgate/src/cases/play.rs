@@ -46,7 +46,12 @@ impl<'a, P: Policy> Subject<'a, P> {
         let expected = expected.map(|(decision, effects)| Expected::read::<P>(decision.as_ref(), effects.as_ref()));
         let expected = expected.collect::<Result<Vec<_>, _>>()?;
 
-        let approved = self.plugin.apply_all(&mut self.memory, &mut body.snapshots).map_err(|failed| failed.error)?;
+        let approved = self.plugin.apply_all(&mut self.memory, &mut body.snapshots).map_err(|failed| {
+            if body.names_compartments {
+                observer(&format!("nothing, because of compartment {}", quote(&failed.compartment)));
+            }
+            failed.error
+        })?;
         let mut mismatches = Vec::new();
         for (((name, _), approved), expected) in body.snapshots.iter().zip(&approved).zip(expected) {
             if body.names_compartments {
