@@ -27,7 +27,7 @@ test: test-rust test-go test-go-sdk test-node-operator example-table-migration e
 
 test-rust: guests python-guest
     scripts/builtin.sh check
-    {{ need }} go helm kubernetes openssl postgres pgbouncer prometheus sqlite3 && cargo test --locked --workspace -- --include-ignored
+    {{ need }} go helm kubernetes oci openssl postgres pgbouncer prometheus sqlite3 && cargo test --locked --workspace -- --include-ignored
 
 # Package and install the host, then follow the README and the guides outside the checkout
 test-packaging: (dist "native")

@@ -117,6 +117,7 @@ need() {
       pgbouncer) have pgbouncer || need_pgbouncer ;;
       openssl) have openssl || conda openssl openssl openssl ;;
       kubernetes) have etcd && have kube-apiserver || conda kubernetes "etcd kube-apiserver" etcd kubernetes-server ;;
+      oci) have cosign && have crane && have oras || conda oci "cosign crane oras" cosign=3.0 crane oras ;;
       python) need_python ;;
       prometheus) have prometheus && have promtool || need_prometheus ;;
       helm) have helm || conda helm helm kubernetes-helm ;;

@@ -83,6 +83,8 @@ type ServerSettings struct {
 	// The policies of --require.
 	Required     []string `json:"required"`
 	AutoRollback bool     `json:"auto_rollback"`
+	// The keys of --key, each as the base64 of its PEM file. Nil if no signature is demanded.
+	Keys []string `json:"keys"`
 }
 
 // Version is a plugin as it was swapped in.

@@ -1,6 +1,7 @@
-//! A plugin's file, and the files of its settings and its setup.
+//! A plugin's file, and the small files that go with it.
 
 use anyhow::{Context, Result, bail, ensure};
+use encoding_rs_io::DecodeReaderBytes;
 use rollgate::json::{Failure, Kind};
 use rollgate::{Setup, Tunable};
 use std::fs::File;
@@ -27,6 +28,18 @@ pub fn read_plugin(path: &Path, max_bytes: u64) -> Result<Vec<u8>> {
         bail!(Failure::new(Kind::Fault, message));
     }
     Ok(wasm)
+}
+
+/// A small text file, as UTF-8 or with a byte order mark.
+pub(crate) fn read_text(path: &Path, max_bytes: u64) -> Result<String> {
+    // Opening a pipe would block.
+    ensure!(path.metadata().with_context(|| cannot_read(path))?.is_file(), "{} is not a file", path.display());
+    let mut text = String::new();
+    File::open(path)
+        .and_then(|file| DecodeReaderBytes::new(file).take(max_bytes + 1).read_to_string(&mut text))
+        .with_context(|| cannot_read(path))?;
+    ensure!(text.len() as u64 <= max_bytes, "{} is over {max_bytes} bytes", path.display());
+    Ok(text)
 }
 
 /// Sorted by name, so that the same settings in another order are the same version.

@@ -6,7 +6,8 @@
 //! **This API is not stable.** It serves the `rollgate` command, and may change in any release. To run a server with
 //! policies of your own, call `rollgate_cli::main`.
 //!
-//! The feature `postgres`, which is on by default, adds PostgreSQL as a store beside SQLite.
+//! Two features are on by default: `postgres` adds PostgreSQL as a store beside SQLite, and `oci` adds registries as
+//! a [`source`] of plugins.
 
 #![warn(missing_docs, missing_debug_implementations, clippy::missing_errors_doc, clippy::unwrap_used)]
 
@@ -14,4 +15,5 @@ pub mod component;
 pub mod files;
 pub mod http;
 pub mod service;
+pub mod source;
 pub mod store;

@@ -18,6 +18,7 @@ mod rules_check;
 mod sentences;
 pub(crate) mod served;
 pub mod sidecar;
+mod signatures;
 mod standing;
 pub mod status;
 mod stepped;

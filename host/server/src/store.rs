@@ -22,6 +22,7 @@ mod queue;
 mod sample;
 mod schema;
 mod servers;
+mod signatures;
 mod sql;
 mod sqlite;
 mod stepped;

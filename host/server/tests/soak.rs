@@ -70,7 +70,7 @@ fn start(address: &str, plan: &Plan, clock: Arc<AtomicU64>) -> Arc<Sidecar> {
     // On a busy machine, a sound plugin can miss the default deadline.
     limits.deadline = Duration::from_secs(120);
     let host = Host::new(Catalog::default(), rollgate_model::Worlds::default(), Sandbox::new(limits).unwrap(), store);
-    let options = Options { record_decide: true, folder: None, required: [].into(), auto_rollback: true };
+    let options = Options { record_decide: true, folder: None, required: [].into(), auto_rollback: true, keys: None };
     let sidecar = Sidecar::start(host, options).unwrap();
     while sidecar.check_ready().is_err() {
         std::thread::sleep(Duration::from_millis(20));

@@ -13,6 +13,7 @@ use rollgate_server::http::shutdown::Shutdown;
 use rollgate_server::http::token::Token;
 use rollgate_server::service::folder::Folder;
 use rollgate_server::service::sidecar::{self, Options, Sidecar};
+use rollgate_server::source::{Keys, PublicKey};
 use rollgate_server::store::Missing;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -39,6 +40,9 @@ pub struct Serve {
     /// Never let the built-in plugin decide this policy. With none of the team's, the server is not ready
     #[arg(long, value_name = "POLICY", value_delimiter = ',', env = "ROLLGATE_REQUIRE")]
     require: Vec<String>,
+    /// Run no plugin or rules without a cosign signature from this public key. If given again, either key will do
+    #[arg(long, value_name = "FILE", env = "ROLLGATE_KEY")]
+    key: Vec<PathBuf>,
     /// Count a new plugin's strikes, but leave the rollback to an operator
     #[arg(long)]
     no_auto_rollback: bool,
@@ -72,11 +76,13 @@ impl Serve {
             "any address but loopback needs a bearer token: give --token-file"
         );
         let record_decide = self.journal_limit != Some(ByteSize(0));
+        let keys: Keys = self.key.iter().map(|path| PublicKey::read(path)).collect::<Result<_>>()?;
         let options = Options {
             record_decide,
             folder: self.folder(context)?,
             required: self.require.iter().map(|name| Ok(context.policy(name)?.name.into())).collect::<Result<_>>()?,
             auto_rollback: !self.no_auto_rollback,
+            keys: (!self.key.is_empty()).then_some(keys),
         };
 
         let mut limits = context.sandbox_limits(self.concurrency);

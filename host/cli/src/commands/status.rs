@@ -120,6 +120,7 @@ fn table(out: Output, status: &status::Status) -> String {
         let required: String = servers.required.iter().map(|policy| format!(", --require {}", plain(policy))).collect();
         let rollback = if servers.auto_rollback { "" } else { ", --no-auto-rollback" };
         lines.push(format!("servers: {}{required}{rollback}", limits(servers)));
+        lines.extend(servers.keys.as_ref().map(|keys| format!("servers: every plugin must be signed by {keys}")));
     }
     lines.push(format!("journal: {} of {}", ByteSize(status.journal_bytes), ByteSize(status.journal_limit)));
     lines.join("\n")

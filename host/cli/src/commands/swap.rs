@@ -13,9 +13,10 @@ use rollgate::{Sandbox, Setup};
 use rollgate_server::service::admission::{self, Admission, Candidate, Offer, Passed};
 use rollgate_server::service::changes;
 use rollgate_server::service::model_check::Verification;
+use rollgate_server::source::{Demands, PublicKey, Source, SourceError};
 use rollgate_server::store::{Missing, Role, ServerSettings};
 use serde_json::json;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -24,7 +25,11 @@ const MAX_DEADLINE: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
 pub struct Swap {
-    wasm: PathBuf,
+    /// A file, oci://REGISTRY/NAME:TAG or oci://REGISTRY/NAME@DIGEST
+    source: PathBuf,
+    /// Demand a cosign signature from this public key. A file's is in FILE.sigstore.json
+    #[arg(long, value_name = "FILE")]
+    key: Option<PathBuf>,
     /// The team's own cases, which the plugin must pass
     #[arg(long, value_name = "PATH")]
     cases: Vec<PathBuf>,
@@ -57,39 +62,50 @@ impl Swap {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
         let out = context.out;
         let setup = self.setup.read()?;
-        let wasm = match context.read_plugin(&self.wasm) {
-            Err(too_large) if too_large.is::<Failure>() => return refuse(out, &too_large.to_string(), None),
-            wasm => wasm?,
+        let key = self.key.as_deref().map(PublicKey::read).transpose()?;
+        let (source, max_bytes) = (Source::parse(&self.source)?, context.limits.max_plugin_size.as_u64());
+        let download = match source.download(max_bytes) {
+            Ok(download) => download,
+            Err(error) => return refuse_source(out, "", error),
         };
-        let digest = Digest::of(&wasm);
-        if let Some(pinned) = self.digest.as_ref().filter(|pinned| **pinned != digest) {
-            return refuse(out, &format!("the file's digest is {digest}, not {pinned}"), None);
-        }
 
         let store = if self.dry_run { self.store.read() } else { self.store.open(Missing::Create) }?;
         let servers = store.server_settings()?;
+        let server_keys = servers.as_ref().and_then(|servers| servers.keys.clone());
+        let demands = Demands { digest: self.digest.clone(), key, server_keys };
+        let fetched = match download.check(&demands) {
+            Ok(fetched) => fetched,
+            Err(error) => return refuse_source(out, "", error),
+        };
+        let (wasm, digest) = (&fetched.wasm, Digest::of(&fetched.wasm));
         let host = context.host(sandbox_like(context, servers.as_ref())?, store);
-        let component = match context.catalog.load_any(&host.sandbox, &wasm) {
+        let component = match context.catalog.load_any(&host.sandbox, wasm) {
             Ok(component) => component.with_tunables(self.tunables.checked()?),
             Err(fault) => return refuse(out, &fault.to_string(), servers.as_ref()),
         };
         let (policy, role) = (component.policy(), Role::of(&component));
         let contract = if let Component::Plugin(plugin) = &component { Some(plugin.contract()) } else { None };
         let cases = self.read_cases(context, policy)?;
-        let offer = Offer { loaded: component, wasm: &wasm, source: file_name(&self.wasm), setup };
+        let offer = Offer { loaded: component, wasm, source: source.name(), setup };
         let mut candidate =
             Candidate { cases: &cases, allow_stall: self.allow_stall, dry_run: self.dry_run, ..Candidate::of(offer) };
 
-        let rules_wasm;
+        let mut accepted = vec![&fetched];
+        let rules;
         if let Some(path) = &self.rules.rules {
             ensure!(role == Role::Plugin, "--rules goes with a plugin; swap rules alone with `swap RULES`");
-            rules_wasm = context.read_plugin(path)?;
-            let loaded = match self.rules.load_bytes(context, &host.sandbox, &rules_wasm) {
+            let source = Source::parse(path)?;
+            let demands = Demands { digest: None, ..demands };
+            rules = match source.download(max_bytes).and_then(|download| download.check(&demands)) {
+                Ok(fetched) => fetched,
+                Err(error) => return refuse_source(out, "--rules: ", error),
+            };
+            accepted.push(&rules);
+            let loaded = match self.rules.load_bytes(context, &host.sandbox, &rules.wasm) {
                 Err(fault) if fault.is::<Failure>() => return refuse(out, &fault.to_string(), servers.as_ref()),
                 loaded => loaded?,
             };
-            candidate.rules =
-                Some(Offer { loaded, wasm: &rules_wasm, source: file_name(path), setup: Setup::default() });
+            candidate.rules = Some(Offer { loaded, wasm: &rules.wasm, source: source.name(), setup: Setup::default() });
         }
         let passed = match admission::examine(&host, candidate)? {
             Admission::Passed(passed) => passed,
@@ -100,11 +116,13 @@ impl Swap {
         let (changed, message) = if self.dry_run {
             (false, "it passes the gate; a dry run changes nothing".into())
         } else {
+            accepted.into_iter().try_for_each(|fetched| host.store.record_signers(fetched))?;
             let outcome = changes::swap(&host, &passed, self.shadow, self.from)?;
             (outcome.change != Change::Nothing, outcome.message)
         };
         let Passed { plugin, rules, report, verification, .. } = &*passed;
         let allowed_stalls: Vec<_> = plugin.iter().flat_map(|plugin| &plugin.allowed_stalls).collect();
+        let signed_by: Vec<_> = fetched.signers.iter().map(PublicKey::fingerprint).collect();
         let mut data = json!({
             "admitted": true, "changed": changed, "policy": policy.name, "shadow": self.shadow,
             "plugin": plugin.as_ref().map(|plugin| &plugin.digest), "rules": rules.as_ref().map(|rules| &rules.digest),
@@ -116,11 +134,13 @@ impl Swap {
                 "reasons": check.report.reasons,
             })),
         });
+        data["signed_by"] = json!(signed_by);
         if let Verification::NoWorld(no_world) = verification {
             data["no_world"] = json!(no_world);
         }
         out.either(&data, || {
             let mut details = contract.iter().flat_map(status::contract_lines).collect::<Vec<_>>();
+            details.extend(signed_by.iter().map(|key| format!("it is signed by the key {}", key.short())));
             details.extend(findings(&passed));
             details.extend(limits_note(servers.as_ref()));
             let what = if role == Role::Rules { " rules" } else { "" };
@@ -138,10 +158,6 @@ impl Swap {
         ensure!(self.cases.is_empty() || cases.iter().any(is_of_policy), "--cases: found no case of {}", policy.name);
         Ok(cases)
     }
-}
-
-fn file_name(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into()
 }
 
 /// A plugin will run within the servers' limits, so those are the ones that it must meet here.
@@ -190,6 +206,13 @@ fn findings(Passed { plugin, report, verification, .. }: &Passed) -> Vec<String>
         Verification::NoWorld(no_world) => lines.push(format!("NOT VERIFIED, because {no_world}")),
     }
     lines
+}
+
+fn refuse_source(out: Output, prefix: &str, error: SourceError) -> Result<ExitCode> {
+    match error {
+        SourceError::Refused(refusal) => refuse(out, &format!("{prefix}{refusal}"), None),
+        SourceError::Unreadable(error) => Err(error),
+    }
 }
 
 fn refuse(out: Output, refusal: &str, servers: Option<&ServerSettings>) -> Result<ExitCode> {

@@ -1,6 +1,7 @@
 pub mod client;
 pub mod pgbouncer;
 pub mod postgres;
+pub mod registry;
 mod server;
 
 pub use server::{Server, memory_kib};
@@ -53,6 +54,8 @@ impl TestDir {
         command.args(["-c", line]).current_dir(self.0.path()).env("PATH", path).env_remove("ROLLGATE_STORE");
         // On a busy machine, a sound plugin can miss the default deadline.
         command.env("ROLLGATE_DEADLINE", "2m");
+        // Never the credentials of whoever runs the tests.
+        command.env("DOCKER_CONFIG", self.path("docker"));
         command.env("P", project("target/plugins")).env("F", project("fixtures"));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command

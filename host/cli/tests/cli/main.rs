@@ -16,11 +16,14 @@ mod new;
 mod on_call;
 mod postgres;
 mod readiness;
+#[cfg(feature = "oci")]
+mod registry;
 mod released;
 mod replicas;
 mod rules;
 mod serve;
 mod setups;
+mod signatures;
 mod step;
 mod store_files;
 mod subjects;

@@ -2,7 +2,7 @@
 //! in the journal, and nothing else writes a policy's versions. The plugin and the team's rules go the same way.
 
 use super::admission::Passed;
-use super::{Host, rules_check, sentences};
+use super::{Host, rules_check, sentences, signatures};
 use crate::store::{
     Attachments, Entry, EntryKind, Pairing, RecordedChange, Role, ServerSettings, Store, StoreError, StoredVersions,
     Version, timestamp,
@@ -129,6 +129,7 @@ fn run(
         for (role, command) in commands {
             steps.push(run_one(host, policy, *role, command.clone(), extras, &mut after)?);
         }
+        signatures::check_change(store, &before, &after)?;
         let pairing = after.pairing();
         if pairing != before.pairing() {
             if checked.as_ref() != Some(&pairing) {
@@ -392,6 +393,9 @@ pub fn strike(
     if track.versions.strikes(now).is_none() || track.rollback_refusal.is_some() {
         return Ok(None);
     }
+    if signatures::servers_objection(&host.store, track.versions.history().next())?.is_some() {
+        return Ok(None);
+    }
     let predecessor = host.replacing(policy, call.stored, role, track.versions.history().next())?;
     if predecessor.decide(&Document::json(call.snapshot)).is_err() {
         return Ok(None);
@@ -471,5 +475,6 @@ pub fn active_plugin(host: &Host, policy: AnyPolicy, stored: &StoredVersions) ->
             note_builtin(host, policy)?;
         }
     }
+    signatures::check_active(&host.store, stored)?;
     host.active(policy, stored)
 }

@@ -7,8 +7,9 @@
 use super::admission::{self, Admission, Candidate, Offer};
 use super::changes::{self, FolderContent};
 use super::{Host, panics};
+use crate::files;
+use crate::source::{Demands, Fetched, Keys, Source, bundle_path};
 use crate::store::{Role, StoreError, fingerprint};
-use crate::{component, files};
 use anyhow::{Context, ensure};
 use rollgate::cases::Case;
 use rollgate::json::{Component, Failure};
@@ -71,6 +72,7 @@ enum Step {
 #[derive(Clone, Copy, PartialEq)]
 struct Stamp {
     wasm: Option<Inode>,
+    signature: Option<Inode>,
     tunables: Option<Inode>,
     setup: [Option<Inode>; 3],
 }
@@ -94,14 +96,14 @@ impl Stamp {
             })
         };
         let setup = files::setup_paths(wasm).map(|path| inode(&path));
-        Self { wasm: inode(wasm), tunables: inode(&wasm.with_extension("set")), setup }
+        Self { wasm: inode(wasm), signature: inode(&bundle_path(wasm)), tunables: inode(&wasm.with_extension("set")), setup }
     }
 }
 
 /// A file as it was read.
 struct Content {
     name: String,
-    wasm: Vec<u8>,
+    fetched: Fetched,
     tunables: Vec<Tunable>,
     setup: Setup,
     fingerprint: Digest,
@@ -121,14 +123,15 @@ impl Folder {
         Ok(plugins.map(|name| (name.clone(), Stamp::of(&self.path.join(name)))).collect())
     }
 
-    fn read(&self, name: &str) -> anyhow::Result<Content> {
+    fn read(&self, name: &str, server_keys: Option<Keys>) -> anyhow::Result<Content> {
         let path = self.path.join(name);
         // Opening a pipe would block the whole folder.
         ensure!(path.is_file(), "it is not a file");
-        let wasm = component::from_module(files::read_plugin(&path, self.max_plugin_bytes)?)?;
+        let download = Source::File(path.clone()).download(self.max_plugin_bytes)?;
+        let fetched = download.check(&Demands { server_keys, ..Demands::default() })?;
         let tunables = files::read_tunables(&path.with_extension("set"))?;
-        let fingerprint = fingerprint(Digest::of(&wasm).as_str(), &tunables);
-        Ok(Content { name: name.into(), wasm, tunables, setup: files::read_setup_beside(&path)?, fingerprint })
+        let fingerprint = fingerprint(Digest::of(&fetched.wasm).as_str(), &tunables);
+        Ok(Content { name: name.into(), fetched, tunables, setup: files::read_setup_beside(&path)?, fingerprint })
     }
 }
 
@@ -197,9 +200,13 @@ impl Watcher {
     }
 
     fn examine(&mut self, host: &Host, name: &str, file: &mut WatchedFile) -> Result<(), Failure> {
-        let content = panics::contain(|| self.folder.read(name)).unwrap_or_else(|panic| Err(panic.into()));
+        let keys = host.keys.with_other_servers(&host.store)?;
+        let content = panics::contain(|| self.folder.read(name, keys)).unwrap_or_else(|panic| Err(panic.into()));
         if Stamp::of(&self.folder.path.join(name)) != file.stamp {
             return Ok(());
+        }
+        if let Ok(content) = &content {
+            host.store.record_signers(&content.fetched)?;
         }
         let finding = match &content {
             Err(error) => Finding::Refused(format!("{error:#}")),
@@ -235,7 +242,7 @@ impl Watcher {
     }
 
     fn admit(&mut self, host: &Host, content: &Content, at_start: bool) -> Result<Finding, Failure> {
-        let component = match host.load(&content.wasm) {
+        let component = match host.load(&content.fetched.wasm) {
             Ok(component) => component.with_tunables(content.tunables.clone()),
             Err(fault) => return Ok(Finding::Refused(fault.to_string())),
         };
@@ -244,7 +251,7 @@ impl Watcher {
         let known = FolderContent { fingerprint, admission: host.store.folder_admission(fingerprint)? };
         if !self.has_had_its_turn(host, &component, known, at_start)? {
             let (source, setup) = (content.name.clone(), content.setup.clone());
-            let offer = Offer { loaded: component, wasm: &content.wasm, source, setup };
+            let offer = Offer { loaded: component, wasm: &content.fetched.wasm, source, setup };
             match admission::examine(host, Candidate { cases: &self.folder.cases, ..Candidate::of(offer) })? {
                 Admission::Passed(passed) => changes::swap_from_folder(host, &passed, known)?,
                 Admission::Refused(refusal) => {

@@ -1,5 +1,6 @@
 //! A store, and the means to run the plugins in it.
 
+use super::signatures::OwnKeys;
 use crate::store::{Role, Store, StoredVersions, Version, lock};
 use rollgate::json::{AnyPlugin, AnyPolicy, AnyRules, Catalog, Component, Failure, Kind};
 use rollgate::swap::{Digest, Versioned};
@@ -25,6 +26,8 @@ pub struct Host {
     pub sandbox: Sandbox,
     /// Says which plugins are in force.
     pub store: Store,
+    /// A server sets these.
+    pub(crate) keys: OwnKeys,
     /// By policy. Hashing a plugin takes longer than calling it.
     builtin_digests: HashMap<&'static str, Digest>,
     /// Most recently used first.
@@ -48,6 +51,7 @@ impl Host {
             worlds,
             sandbox,
             store,
+            keys: OwnKeys::default(),
             builtin_digests,
             compiled: Mutex::default(),
             load_failures: Mutex::default(),
@@ -88,6 +92,7 @@ impl Host {
         version: Option<&Version>,
         rules: Option<&Version>,
     ) -> Result<AnyPlugin, Failure> {
+        version.into_iter().chain(rules).try_for_each(|version| self.keys.check(&self.store, version))?;
         let rules = rules.map(|rules| self.rules(policy, rules)).transpose()?;
         Ok(self.plugin(policy, version)?.with_rules(rules.as_ref())?)
     }

@@ -10,8 +10,10 @@ use super::recorder::Recorder;
 use super::reviews::{Queues, Review, Reviewer};
 use super::served::{Decider, ServedPolicy, State};
 use super::stepped::SteppedSubjects;
+use super::signatures::OwnKeys;
 use super::subjects::{self, Request, Stored};
 use super::{Host, panics};
+use crate::source::Keys;
 use crate::store::{Entry, EntryKind, ServerSettings, fingerprint, instant, lock};
 use bytes::Bytes;
 use rollgate::input::Document;
@@ -43,6 +45,8 @@ pub struct Options {
     pub required: BTreeSet<String>,
     /// Whether the third strike rolls a plugin back.
     pub auto_rollback: bool,
+    /// One of these must have signed each plugin that is not built in.
+    pub keys: Option<Keys>,
 }
 
 /// A running server, without its sockets.
@@ -85,10 +89,12 @@ impl Sidecar {
     ///
     /// # Errors
     /// If the plugin folder cannot be listed, or a thread cannot be started.
-    pub fn start(host: Host, options: Options) -> anyhow::Result<Arc<Self>> {
+    pub fn start(mut host: Host, options: Options) -> anyhow::Result<Arc<Self>> {
+        host.keys = OwnKeys::new(options.keys.clone());
         let watcher = options.folder.map(Watcher::new).transpose()?;
         let (catalog, limits) = (&host.catalog, host.sandbox.limits());
-        let settings = ServerSettings::new(limits, options.required, options.auto_rollback);
+        let mut settings = ServerSettings::new(limits, options.required, options.auto_rollback);
+        settings.keys = options.keys;
         let serve = |&policy: &AnyPolicy| ServedPolicy::new(policy, settings.requires(policy.name), limits);
         let metrics = Metrics::new(catalog);
         // Opening the store has just worked.

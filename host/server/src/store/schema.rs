@@ -15,7 +15,11 @@ pub struct Migration {
 pub const MIGRATIONS: &[Migration] = &[
     Migration { statements: include_str!("format-1.sql"), finish: |_| Ok(()) },
     Migration {
-        statements: concat!(include_str!("format-2-versions.sql"), include_str!("format-2-subjects.sql")),
+        statements: concat!(
+            include_str!("format-2-versions.sql"),
+            include_str!("format-2-subjects.sql"),
+            include_str!("format-2-shipping.sql")
+        ),
         finish: format_1::fill_in_states,
     },
 ];

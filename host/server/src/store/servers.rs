@@ -6,6 +6,7 @@
 
 use super::sql::Param::Text;
 use super::{Result, Store};
+use crate::source::Keys;
 use rollgate::Limits;
 use rollgate::swap::AutomaticRollback;
 use schemars::JsonSchema;
@@ -31,6 +32,8 @@ pub struct ServerSettings {
     pub required: BTreeSet<String>,
     /// False with `--no-auto-rollback`.
     pub auto_rollback: bool,
+    /// The keys of `--key`, one of which must have signed each plugin. Null if no signature is demanded.
+    pub keys: Option<Keys>,
 }
 
 impl ServerSettings {
@@ -42,6 +45,7 @@ impl ServerSettings {
             result_bytes: limits.result_bytes,
             required,
             auto_rollback,
+            keys: None,
         }
     }
 
@@ -77,6 +81,7 @@ impl ServerSettings {
             result_bytes: self.result_bytes.min(other.result_bytes),
             required: &self.required | &other.required,
             auto_rollback: self.auto_rollback && other.auto_rollback,
+            keys: Keys::strictest(self.keys, other.keys),
         }
     }
 
