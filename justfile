@@ -58,5 +58,5 @@ soak days="30":
 # Write schemas/ again, after a change to a policy's types
 schemas:
     {{ build_host }}
-    for name in cases setup snapshot.supersession snapshot.rebaseline snapshot.revert-gate; do \
+    for name in cases declaration setup snapshot.supersession snapshot.rebaseline snapshot.revert-gate; do \
         target/debug/rollgate schema ${name/./ } | python3 -m json.tool --indent 1 >schemas/$name.json; done

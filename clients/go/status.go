@@ -5,6 +5,8 @@ import "time"
 // Status is what a sidecar runs.
 type Status struct {
 	Policies []PolicyStatus `json:"policies"`
+	// What the folder of this host declares, beside what it runs.
+	Declared []Declared `json:"declared"`
 	// Files of `serve --plugins` whose present content was refused.
 	RefusedFiles []RefusedFile `json:"refused_files"`
 	// Files in the folder of this host that do not hold an active version.
@@ -13,7 +15,7 @@ type Status struct {
 	Servers      *ServerSettings `json:"servers"`
 	JournalBytes uint64          `json:"journal_bytes"`
 	JournalLimit uint64          `json:"journal_limit"`
-	// Set when the sidecar cannot reach its store. Only Policies is then known.
+	// Set when the sidecar cannot reach its store. Only Policies and Declared are then known.
 	StoreError string `json:"store_error"`
 }
 
@@ -114,6 +116,24 @@ type Change struct {
 	Kind    string    `json:"kind"`
 	At      time.Time `json:"at"`
 	Message string    `json:"message"`
+}
+
+// Declared is an entry of a NAME.plugin.yaml, and what runs in its place.
+type Declared struct {
+	File string `json:"file"`
+	// Empty if the file cannot be followed, as are Role and Source.
+	Policy string `json:"policy"`
+	// "active", "shadow" or "rules".
+	Role   string `json:"role"`
+	Source string `json:"source"`
+	// Empty while only the registry knows it.
+	Digest   string    `json:"digest"`
+	Tunables []Tunable `json:"tunables"`
+	// The digest of what runs in that role. Empty if nothing does.
+	Running string `json:"running"`
+	// Whether that is anything but what is declared. Problem then says why.
+	Lags    bool   `json:"lags"`
+	Problem string `json:"problem"`
 }
 
 // RefusedFile is a plugin file that was not swapped in.

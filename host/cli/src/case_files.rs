@@ -7,6 +7,7 @@ use rollgate::cases::Case;
 use rollgate::input::InputError;
 use rollgate::json::Catalog;
 use rollgate_server::files::cannot_read;
+use rollgate_server::service::declaration::is_declaration;
 use std::collections::HashSet;
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -77,7 +78,7 @@ impl CaseFiles {
     fn read_folder(&mut self, folder: &Path) -> Result<()> {
         let listing = std::fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
         let mut paths: Vec<PathBuf> = listing.with_context(|| cannot_read(folder))?;
-        paths.retain(|path| !is_hidden(path));
+        paths.retain(|path| !is_hidden(path) && !is_declaration(&path.to_string_lossy()));
         paths.sort();
         paths.iter().try_for_each(|path| self.visit(path, evidence_needed(path)))
     }
@@ -122,6 +123,11 @@ impl CaseFiles {
         });
         sound.collect()
     }
+}
+
+/// As [`CaseFiles::all_sound`], but it prints nothing into a server's log.
+pub fn read_for_server(path: &Path, catalog: &Catalog) -> Result<Vec<Case>> {
+    CaseFiles { skipped: Vec::new(), ..CaseFiles::read(&[path.into()])? }.all_sound(catalog)
 }
 
 fn is_hidden(path: &Path) -> bool {

@@ -3,6 +3,7 @@
 pub mod admission;
 mod backlog;
 pub mod changes;
+pub mod declaration;
 pub mod folder;
 mod host;
 pub mod lifecycle;

@@ -3,6 +3,7 @@
 mod address;
 mod blob;
 mod commit;
+mod declarations;
 mod delta;
 mod entry;
 mod error;
@@ -33,6 +34,8 @@ mod upkeep;
 mod versions;
 
 pub use commit::Commit;
+pub use declarations::DeclaredEntry;
+pub(crate) use declarations::FollowedEntry;
 pub use entry::{Entry, EntryKind};
 pub use error::StoreError;
 pub use folder::RefusedFile;

@@ -8,7 +8,7 @@ use std::process::ExitCode;
 #[derive(clap::Args)]
 pub struct Schema {
     of: Document,
-    /// Needed for all but `cases`, `setup` and `openapi`
+    /// Needed for all but `cases`, `setup`, `declaration` and `openapi`
     policy: Option<String>,
 }
 
@@ -23,6 +23,8 @@ enum Document {
     Cases,
     /// A setup file
     Setup,
+    /// A plugin folder's NAME.plugin.yaml
+    Declaration,
     Openapi,
 }
 
@@ -42,6 +44,7 @@ impl Schema {
                 json!({"oneOf": [case, {"type": "array", "items": case}], "$defs": {"case": {"oneOf": cases}}})
             }
             Document::Setup => rollgate::Setup::schema(),
+            Document::Declaration => rollgate_server::service::declaration::schema(),
             Document::Openapi => rollgate_server::http::openapi::document(&context.catalog),
         };
         if !matches!(self.of, Document::Openapi) {

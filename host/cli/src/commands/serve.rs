@@ -2,7 +2,7 @@
 
 use super::numbers;
 use super::options::{Context, StoreOption};
-use crate::case_files::CaseFiles;
+use crate::case_files::{self, CaseFiles};
 use crate::logging;
 use anyhow::{Result, ensure};
 use bytesize::ByteSize;
@@ -31,7 +31,7 @@ pub struct Serve {
     supervised: bool,
     #[command(flatten)]
     store: StoreOption,
-    /// Swap in each NAME.wasm of this folder when it changes and passes the gate
+    /// Follow each NAME.wasm and NAME.plugin.yaml of this folder: swap in what changes and passes the gate
     #[arg(long, value_name = "DIR")]
     plugins: Option<PathBuf>,
     /// The team's cases, which a plugin from the folder must pass
@@ -125,6 +125,12 @@ impl Serve {
         ensure!(self.cases.is_empty() || !cases.is_empty(), "--cases: found no case");
         // Kubernetes and Docker set HOSTNAME, and keep it when they restart a container.
         let server_name = format!("{} {}", std::env::var("HOSTNAME").unwrap_or_default(), self.listen);
-        Ok(Some(Folder { path, cases, max_plugin_bytes: context.limits.max_plugin_size.as_u64(), server_name }))
+        Ok(Some(Folder {
+            path,
+            cases,
+            read_cases: case_files::read_for_server,
+            max_plugin_bytes: context.limits.max_plugin_size.as_u64(),
+            server_name,
+        }))
     }
 }

@@ -6,6 +6,8 @@ use crate::output::{Output, Style, plain};
 use anyhow::Result;
 use bytesize::ByteSize;
 use rollgate::contract::ContractInfo;
+use rollgate::swap::Digest;
+use rollgate_server::service::declaration::Declared;
 use rollgate_server::service::status::{self, PolicyStatus, VersionsStatus};
 use rollgate_server::store::{EntryKind, ServerSettings, Version};
 use std::process::ExitCode;
@@ -110,9 +112,35 @@ fn version_rows(out: Output, why: &str, versions: &VersionsStatus, shadow_contra
     rows
 }
 
+fn declared_lines(out: Output, Declared { entry, running, lags }: &Declared) -> Vec<String> {
+    let label = |name: &str| out.paint(Style::Faint, format!("{name:<11}"));
+    let mut lines = Vec::new();
+    if !entry.role.is_empty() {
+        let digest = entry.digest.as_ref().map_or("", Digest::short);
+        let settings: String = entry.tunables.iter().map(|it| format!("  {}={}", it.name, it.value)).collect();
+        lines.push(format!(
+            "  {} {}",
+            label(&entry.role),
+            plain(format!("{digest}  {}{settings}", entry.source).trim())
+        ));
+    }
+    if *lags {
+        let instead = running.as_ref().map(|digest| format!(": {digest:.19} runs instead")).unwrap_or_default();
+        lines.push(format!("  {} {}", label(""), out.paint(Style::Bad, format!("lags{instead}"))));
+    }
+    let problem = entry.problem.iter().flat_map(|problem| problem.lines());
+    lines.extend(problem.map(|line| format!("  {} {}", label(""), plain(line))));
+    lines
+}
+
 fn table(out: Output, status: &status::Status) -> String {
     let mut lines: Vec<_> = status.policies.iter().flat_map(|policy| policy_lines(out, policy)).collect();
-    for file in &status.refused_files {
+    for entries in status.declared.chunk_by(|one, other| one.entry.file == other.entry.file) {
+        lines.push(format!("{} {}", out.paint(Style::Strong, "declared"), plain(&entries[0].entry.file)));
+        lines.extend(entries.iter().flat_map(|declared| declared_lines(out, declared)));
+    }
+    let is_declared = |name: &str| status.declared.iter().any(|declared| declared.entry.file == name);
+    for file in status.refused_files.iter().filter(|file| !is_declared(&file.name)) {
         lines.push(format!("{} {}", out.paint(Style::Bad, "refused"), plain(&file.name)));
         lines.extend(file.refusal.lines().map(|line| format!("  {}", plain(line))));
     }

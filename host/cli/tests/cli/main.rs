@@ -4,6 +4,8 @@ mod abandoned;
 mod apply;
 mod contracts;
 mod debugging;
+#[cfg(feature = "oci")]
+mod declarations;
 mod eval;
 mod folder;
 mod go_plugins;

@@ -6,22 +6,24 @@
 
 use super::admission::{self, Admission, Candidate, Offer};
 use super::changes::{self, FolderContent};
+use super::declaration::is_yaml;
 use super::{Host, panics};
 use crate::files;
 use crate::source::{Demands, Fetched, Keys, Source, bundle_path};
 use crate::store::{Role, StoreError, fingerprint};
 use anyhow::{Context, ensure};
 use rollgate::cases::Case;
-use rollgate::json::{Component, Failure};
+use rollgate::json::{Catalog, Component, Failure};
 use rollgate::swap::{Digest, Versioned};
 use rollgate::{Setup, Tunable};
 use std::collections::{BTreeMap, HashMap};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 /// How long a file must stay unchanged before it is read.
-const SETTLE: Duration = Duration::from_millis(500);
+pub(super) const SETTLE: Duration = Duration::from_millis(500);
 /// After a server has ended so often while it examined a file, it leaves that file alone when it starts.
 const MAX_UNFINISHED_EXAMINATIONS: u64 = 3;
 
@@ -32,6 +34,8 @@ pub struct Folder {
     pub path: PathBuf,
     /// The team's own cases.
     pub cases: Vec<Case>,
+    /// Reads the file or the folder of cases that a declaration names.
+    pub read_cases: fn(&Path, &Catalog) -> anyhow::Result<Vec<Case>>,
     /// A larger file is refused unread.
     pub max_plugin_bytes: u64,
     /// A name that this server will have again after a restart, and that its replicas do not share.
@@ -40,7 +44,7 @@ pub struct Folder {
 
 /// Follows a [`Folder`].
 pub(super) struct Watcher {
-    folder: Folder,
+    folder: Arc<Folder>,
     files: BTreeMap<String, WatchedFile>,
     /// By policy and role, the fingerprint of the last content in this folder that was not refused.
     last_content: HashMap<(&'static str, Role), Digest>,
@@ -78,25 +82,29 @@ struct Stamp {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-struct Inode {
+pub(super) struct Inode {
     number: u64,
     size: u64,
     changed: (i64, i64),
 }
 
-impl Stamp {
+impl Inode {
     /// Links are followed, so a ConfigMap's new `..data` shows as a new inode.
+    pub fn of(path: &Path) -> Option<Self> {
+        let metadata = path.metadata().ok()?;
+        Some(Self { number: metadata.ino(), size: metadata.len(), changed: (metadata.ctime(), metadata.ctime_nsec()) })
+    }
+}
+
+impl Stamp {
     fn of(wasm: &Path) -> Self {
-        let inode = |path: &Path| {
-            let metadata = path.metadata().ok()?;
-            Some(Inode {
-                number: metadata.ino(),
-                size: metadata.len(),
-                changed: (metadata.ctime(), metadata.ctime_nsec()),
-            })
-        };
-        let setup = files::setup_paths(wasm).map(|path| inode(&path));
-        Self { wasm: inode(wasm), signature: inode(&bundle_path(wasm)), tunables: inode(&wasm.with_extension("set")), setup }
+        let setup = files::setup_paths(wasm).map(|path| Inode::of(&path));
+        Self {
+            wasm: Inode::of(wasm),
+            signature: Inode::of(&bundle_path(wasm)),
+            tunables: Inode::of(&wasm.with_extension("set")),
+            setup,
+        }
     }
 }
 
@@ -109,18 +117,41 @@ struct Content {
     fingerprint: Digest,
 }
 
-enum Finding {
+pub(super) enum Finding {
     /// It is swapped in now, or has had its turn.
     Accepted,
     Refused(String),
 }
 
 impl Folder {
-    fn list(&self) -> anyhow::Result<BTreeMap<String, Stamp>> {
+    /// Of the files that are not hidden.
+    pub(super) fn names(&self) -> anyhow::Result<Vec<String>> {
         let listing = std::fs::read_dir(&self.path).with_context(|| format!("cannot read {}", self.path.display()))?;
         let names = listing.filter_map(|entry| entry.ok()?.file_name().into_string().ok());
-        let plugins = names.filter(|name| name.ends_with(".wasm") && !name.starts_with('.'));
+        Ok(names.filter(|name| !name.starts_with('.')).collect())
+    }
+
+    fn list(&self) -> anyhow::Result<BTreeMap<String, Stamp>> {
+        let plugins = self.names()?.into_iter().filter(|name| name.ends_with(".wasm"));
         Ok(plugins.map(|name| (name.clone(), Stamp::of(&self.path.join(name)))).collect())
+    }
+
+    /// Sees to it that no file can end the server again and again, whether by a panic or by running it out of memory.
+    pub(super) fn with_care(
+        &self,
+        host: &Host,
+        fingerprint: &Digest,
+        at_start: bool,
+        examine: impl FnOnce() -> Result<Finding, Failure>,
+    ) -> Result<Finding, Failure> {
+        let unfinished = host.store.begin_examination(&self.server_name, fingerprint)?;
+        if at_start && unfinished >= MAX_UNFINISHED_EXAMINATIONS {
+            let refusal = "the server ended again and again while it examined this file; touch it to try once more";
+            return Ok(Finding::Refused(refusal.into()));
+        }
+        let result = panics::contain(examine);
+        host.store.finish_examination(fingerprint)?;
+        result.unwrap_or_else(|panic| Ok(Finding::Refused(panic.message)))
     }
 
     fn read(&self, name: &str, server_keys: Option<Keys>) -> anyhow::Result<Content> {
@@ -151,7 +182,7 @@ impl WatchedFile {
 
 impl Watcher {
     /// Lists the folder, and examines nothing yet.
-    pub fn new(folder: Folder) -> anyhow::Result<Self> {
+    pub fn new(folder: Arc<Folder>) -> anyhow::Result<Self> {
         let found = folder.list()?.into_iter();
         let files = found.map(|(name, stamp)| (name, WatchedFile::new(stamp, Step::FoundAtStart))).collect();
         Ok(Self { folder, files, last_content: HashMap::new(), refused_by_gate: HashMap::new(), has_lost_files: true })
@@ -182,7 +213,7 @@ impl Watcher {
         self.has_lost_files |= self.files.keys().any(|name| !stamps.contains_key(name));
         self.files.retain(|name, _| stamps.contains_key(name));
         if self.has_lost_files {
-            host.store.forget_refusals(|name| !stamps.contains_key(name))?;
+            host.store.forget_refusals(|name| !is_yaml(name) && !stamps.contains_key(name))?;
             self.has_lost_files = false;
         }
         for (name, stamp) in stamps {
@@ -211,7 +242,10 @@ impl Watcher {
         let finding = match &content {
             Err(error) => Finding::Refused(format!("{error:#}")),
             Ok(content) if file.accepted.as_ref() == Some(&content.fingerprint) => Finding::Accepted,
-            Ok(content) => self.examine_with_care(host, content, file.step == Step::FoundAtStart)?,
+            Ok(content) => {
+                let (folder, at_start) = (self.folder.clone(), file.step == Step::FoundAtStart);
+                folder.with_care(host, &content.fingerprint, at_start, || self.admit(host, content, at_start))?
+            }
         };
         file.present = content.ok().map(|content| content.fingerprint);
         file.is_refused = matches!(finding, Finding::Refused(_));
@@ -227,18 +261,6 @@ impl Watcher {
         }
         file.step = Step::Examined;
         Ok(())
-    }
-
-    /// Sees to it that no file can end the server again and again, whether by a panic or by running it out of memory.
-    fn examine_with_care(&mut self, host: &Host, content: &Content, at_start: bool) -> Result<Finding, Failure> {
-        let unfinished = host.store.begin_examination(&self.folder.server_name, &content.fingerprint)?;
-        if at_start && unfinished >= MAX_UNFINISHED_EXAMINATIONS {
-            let refusal = "the server ended again and again while it examined this file; touch it to try once more";
-            return Ok(Finding::Refused(refusal.into()));
-        }
-        let result = panics::contain(|| self.admit(host, content, at_start));
-        host.store.finish_examination(&content.fingerprint)?;
-        result.unwrap_or_else(|panic| Ok(Finding::Refused(panic.message)))
     }
 
     fn admit(&mut self, host: &Host, content: &Content, at_start: bool) -> Result<Finding, Failure> {

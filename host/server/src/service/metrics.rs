@@ -1,5 +1,6 @@
 //! Prometheus metrics. Every label whose values a plugin, a team's rules or a caller can choose is bounded.
 
+use super::declaration::LagGauge;
 use super::named_calls::NamedCalls;
 use super::subject_gauges::SubjectGauges;
 use crate::store::lock;
@@ -46,6 +47,7 @@ pub struct Metrics {
     auto_rollbacks: Family<PolicyLabel, Counter>,
     pub stale_plugins: Gauge,
     pub missing_plugins: Gauge,
+    pub declaration_lag: LagGauge,
     pub refused_files: Gauge,
     pub inactive_files: Gauge,
 
@@ -99,6 +101,7 @@ impl Metrics {
             auto_rollbacks: register(registry, "auto_rollbacks", "Automatic rollbacks made by this server"),
             stale_plugins: register(registry, "stale_plugins", "Policies whose active plugin does not load here"),
             missing_plugins: register(registry, "missing_plugins", "Policies with no plugin that can decide here"),
+            declaration_lag: LagGauge::register(registry),
             refused_files: register(registry, "refused_files", "Files of the plugin folder that the gate refused"),
             inactive_files: register(registry, "inactive_files", "Files of the plugin folder that are not active"),
 

@@ -1,21 +1,23 @@
 //! A running server's calls, and the background work that they leave behind.
 
+mod folder;
 mod step;
 
 pub(crate) use step::Stepped;
 
-use super::folder::{Folder, Watcher};
+use super::folder::Folder;
 use super::metrics::Metrics;
 use super::recorder::Recorder;
 use super::reviews::{Queues, Review, Reviewer};
 use super::served::{Decider, ServedPolicy, State};
-use super::stepped::SteppedSubjects;
 use super::signatures::OwnKeys;
+use super::stepped::SteppedSubjects;
 use super::subjects::{self, Request, Stored};
 use super::{Host, panics};
 use crate::source::Keys;
-use crate::store::{Entry, EntryKind, ServerSettings, fingerprint, instant, lock};
+use crate::store::{DeclaredEntry, Entry, EntryKind, ServerSettings, fingerprint, instant, lock};
 use bytes::Bytes;
+use folder::Watchers;
 use rollgate::input::Document;
 use rollgate::json::{Answer, AnyPlugin, AnyPolicy, Catalog, Failure, Kind};
 use rollgate::policy::SubjectState;
@@ -62,6 +64,7 @@ pub struct Sidecar {
     queues: HashMap<&'static str, Queues>,
     folder_is_unread: AtomicBool,
     inactive_files: Mutex<Vec<String>>,
+    declared: Mutex<Vec<DeclaredEntry>>,
     /// Held while the server's settings are written to the store, so that none are after it has stopped.
     has_stopped: Mutex<bool>,
 }
@@ -91,7 +94,7 @@ impl Sidecar {
     /// If the plugin folder cannot be listed, or a thread cannot be started.
     pub fn start(mut host: Host, options: Options) -> anyhow::Result<Arc<Self>> {
         host.keys = OwnKeys::new(options.keys.clone());
-        let watcher = options.folder.map(Watcher::new).transpose()?;
+        let watchers = options.folder.map(Watchers::new).transpose()?;
         let (catalog, limits) = (&host.catalog, host.sandbox.limits());
         let mut settings = ServerSettings::new(limits, options.required, options.auto_rollback);
         settings.keys = options.keys;
@@ -108,14 +111,15 @@ impl Sidecar {
             recorder: Recorder::new(metrics.journal_dropped.clone()),
             stepped: SteppedSubjects::default(),
             record_decide: options.record_decide,
-            folder_is_unread: watcher.as_ref().is_some_and(Watcher::is_starting).into(),
+            folder_is_unread: watchers.as_ref().is_some_and(Watchers::is_starting).into(),
             inactive_files: Mutex::default(),
+            declared: Mutex::default(),
             has_stopped: Mutex::new(false),
             host,
             metrics,
             settings,
         });
-        sidecar.start_threads(watcher)?;
+        sidecar.start_threads(watchers)?;
 
         let began = Instant::now();
         while sidecar.is_starting() && began.elapsed() < HEAD_START {
@@ -124,7 +128,7 @@ impl Sidecar {
         Ok(sidecar)
     }
 
-    fn start_threads(self: &Arc<Self>, watcher: Option<Watcher>) -> io::Result<()> {
+    fn start_threads(self: &Arc<Self>, watchers: Option<Watchers>) -> io::Result<()> {
         let mut was_ready = false;
         self.every(POLL, "store", move |sidecar| {
             sidecar.poll_store();
@@ -147,10 +151,10 @@ impl Sidecar {
                 sidecar.reviewer(&for_predecessor).ask_predecessor_about_all()
             })?;
         }
-        if let Some(mut watcher) = watcher {
+        if let Some(mut watchers) = watchers {
             let mut last_error = None;
             self.every(POLL, "folder", move |sidecar| {
-                let error = sidecar.scan_folder(&mut watcher).err().map(|error| format!("{error:#}"));
+                let error = sidecar.scan_folder(&mut watchers).err().map(|error| format!("{error:#}"));
                 if error.is_some() && error != last_error {
                     tracing::error!(error, "cannot follow the plugin folder");
                 }
@@ -203,18 +207,6 @@ impl Sidecar {
         }
     }
 
-    fn scan_folder(&self, watcher: &mut Watcher) -> anyhow::Result<()> {
-        let result = watcher.scan(&self.host);
-        self.metrics.refused_files.set(watcher.refused_files() as i64);
-        self.folder_is_unread.store(watcher.is_starting(), Ordering::SeqCst);
-        if !self.is_starting() {
-            let inactive = watcher.inactive_files(&self.active_fingerprints());
-            self.metrics.inactive_files.set(inactive.len() as i64);
-            *lock(&self.inactive_files) = inactive;
-        }
-        result
-    }
-
     fn active_fingerprints(&self) -> Vec<Digest> {
         let of_policy = |served: &Arc<ServedPolicy>| {
             let state = served.state();
@@ -247,6 +239,7 @@ impl Sidecar {
     /// The metrics as OpenMetrics text.
     pub(crate) fn metrics_text(&self, dropped_log_lines: u64) -> String {
         let count = |holds: fn(&State) -> bool| self.policies.iter().filter(|served| holds(&served.state())).count();
+        self.metrics.declaration_lag.set(&self.declared());
         self.metrics.stale_plugins.set(count(|state| state.load_error.is_some()) as i64);
         self.metrics.missing_plugins.set(count(|state| !state.can_decide()) as i64);
         self.metrics.text(dropped_log_lines)

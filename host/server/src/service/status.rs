@@ -1,5 +1,6 @@
 //! What `status` and `/v1/status` say.
 
+use super::declaration::Declared;
 use super::served::{Decider, ServedPolicy};
 use super::sidecar::Sidecar;
 use super::{Host, sentences};
@@ -18,6 +19,8 @@ use std::time::SystemTime;
 pub struct Status {
     /// One for each policy.
     pub policies: Vec<PolicyStatus>,
+    /// What the folder of `serve --plugins` declares, beside what runs.
+    pub declared: Vec<Declared>,
     /// Files of `serve --plugins` whose present content the gate refused.
     pub refused_files: Vec<RefusedFile>,
     /// Files in this server's folder that do not hold an active version. Only a server knows them.
@@ -29,7 +32,7 @@ pub struct Status {
     pub journal_bytes: u64,
     /// The bytes that they may take.
     pub journal_limit: u64,
-    /// Set when a server cannot reach the store. Only `policies` is then known.
+    /// Set when a server cannot reach the store. Only `policies` and `declared` are then known.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub store_error: Option<String>,
 }
@@ -153,7 +156,7 @@ impl PolicyStatus {
         }
     }
 
-    fn of_server(host: &Host, served: &ServedPolicy) -> Self {
+    pub(super) fn of_server(host: &Host, served: &ServedPolicy) -> Self {
         let state = served.state();
         let mut status = Self::of_store(served.policy, &state.stored, served.required);
         status.active = state.digest(host, served.policy).map(String::from);
@@ -187,6 +190,7 @@ impl Status {
             let required = status.servers.as_ref().is_some_and(|servers| servers.requires(policy.name));
             status.policies.push(PolicyStatus::of_store(policy, &store.versions(policy.name)?, required));
         }
+        status.declared = Declared::beside(store.declared()?, &status.policies);
         Ok(status)
     }
 
@@ -198,6 +202,7 @@ impl Status {
             status.store_error.or(sidecar.host.store.check_writable().err().map(|error| error.to_string()));
         status.policies =
             sidecar.policies.iter().map(|served| PolicyStatus::of_server(&sidecar.host, served)).collect();
+        status.declared = sidecar.declared();
         status.inactive_files = Some(sidecar.inactive_files());
         status
     }
