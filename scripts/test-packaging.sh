@@ -2,7 +2,7 @@
 # Uses each form in which Rollgate is shipped, outside the checkout. Needs `./dev dist` first.
 set -euo pipefail
 source scripts/tools.sh
-need go wasm
+need go oci wasm
 root=$PWD
 away=$(mktemp -d)
 trap 'rm -rf "$away"' EXIT
@@ -95,6 +95,10 @@ for page in controller on-call rebaseline supersession revert-gate; do
   step "docs/$page.md"
   ROLLGATE_STORE=$away/$page.db follow docs/$page.md
 done
+
+step "docs/shipping.md"
+mkdir "$away/shipping" && cd "$away/shipping" && ln -s "$root/target" target
+follow "$root/docs/shipping.md"
 
 # The new projects share their dependencies' build.
 export CARGO_BUILD_BUILD_DIR=$root/target/packaging/plugins

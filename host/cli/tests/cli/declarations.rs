@@ -50,8 +50,9 @@ fn three_clusters_follow_a_signed_plugin_through_shadow_promotion_and_revert_and
         (digest, manifest)
     });
     let far_link = build.front(&registry);
+    let hosts = [&registry, &registry, &far_link].map(|registry| registry.host.clone());
     let commit = |entries: &str| {
-        for (cluster, host) in clusters.iter().zip([&registry.host, &registry.host, &far_link.host]) {
+        for (cluster, host) in clusters.iter().zip(&hosts) {
             let entries = entries
                 .replace("OLD", &format!("{{source: 'oci://{host}/policy:1', digest: '{old}'}}"))
                 .replace("NEW", &format!("{{source: 'oci://{host}/policy@{new_manifest}'}}"));

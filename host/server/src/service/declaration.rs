@@ -66,8 +66,7 @@ struct EntryFile {
     /// A setup file, for the checks of a component that reads labels or time.
     setup: Option<String>,
     /// Admit it although `verify` finds that it can stall.
-    #[serde(default)]
-    allow_stall: bool,
+    allow_stall: Option<bool>,
 }
 
 /// The JSON Schema of a declaration.
@@ -174,7 +173,7 @@ impl Reader<'_> {
         let cases = entry.cases.map_or(Ok(Vec::new()), |name| self.cases(policy, &name)).context("cases")?;
         let setup = entry.setup.map_or(Ok(Setup::default()), |name| self.setup(&name)).context("setup")?;
         let tunables = files::checked_tunables(entry.custom).context("custom")?;
-        Ok(Entry { source, digest: entry.digest, tunables, cases, setup, allow_stall: entry.allow_stall })
+        Ok(Entry { source, digest: entry.digest, tunables, cases, setup, allow_stall: entry.allow_stall.unwrap_or(false) })
     }
 
     fn source(&mut self, text: &str) -> Result<Source> {
