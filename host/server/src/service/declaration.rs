@@ -173,7 +173,14 @@ impl Reader<'_> {
         let cases = entry.cases.map_or(Ok(Vec::new()), |name| self.cases(policy, &name)).context("cases")?;
         let setup = entry.setup.map_or(Ok(Setup::default()), |name| self.setup(&name)).context("setup")?;
         let tunables = files::checked_tunables(entry.custom).context("custom")?;
-        Ok(Entry { source, digest: entry.digest, tunables, cases, setup, allow_stall: entry.allow_stall.unwrap_or(false) })
+        Ok(Entry {
+            source,
+            digest: entry.digest,
+            tunables,
+            cases,
+            setup,
+            allow_stall: entry.allow_stall.unwrap_or(false),
+        })
     }
 
     fn source(&mut self, text: &str) -> Result<Source> {
