@@ -13,6 +13,7 @@ fn check(snapshot: Snapshot, _: Decision) -> Result<Vec<Violation>, Invalid> {
     let ignored: Option<String> = rollgate_sdk::tunable(&snapshot.settings.custom, "ignore", "text")?;
     Ok(match rollgate_sdk::label(&snapshot.labels, "rules").filter(|wish| Some(*wish) != ignored.as_deref()) {
         Some("forbid") => vec![Violation::new("asked_to", "nothing may be sent")],
+        Some("namesake") => vec![Violation::new("storage_matches_engine", "a rule may have the name of a property")],
         Some("panic") => panic!("asked to"),
         Some("spin") => loop {
             std::hint::black_box(());

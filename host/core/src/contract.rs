@@ -4,9 +4,9 @@
 //! module beside them, such as `rebaseline/v1.rs`, which has its wire types, converts at the edge, and
 //! corrects what its plugins could not have known.
 
-use crate::rules::RuleViolation;
 use crate::sandbox::{Call, Fault};
 use crate::values::Invalid;
+use crate::violation::RuleViolation;
 use schemars::JsonSchema;
 use serde::Serialize;
 use std::fmt;

@@ -45,6 +45,7 @@ pub mod revert_gate;
 mod rules;
 mod sandbox;
 mod step;
+mod step_error;
 pub mod supersession;
 mod values;
 mod violation;
@@ -53,11 +54,12 @@ pub use contract::Correction;
 pub use execute::{Controller, Execution, Setback};
 pub use plugin::Plugin;
 pub use policy::{Conflict, Policy};
-pub use rules::{RuleViolation, Rules};
+pub use rules::Rules;
 pub use sandbox::{Cause, Compiled, Fault, Limits, Sandbox, SetupError, digest};
-pub use step::{Approved, CompartmentError, DEFAULT_COMPARTMENT, StepError};
+pub use step::{Approved, DEFAULT_COMPARTMENT};
+pub use step_error::{CompartmentError, StepError};
 pub use values::{Invalid, Labels, Name, Timestamp, Tunable};
-pub use violation::Violation;
+pub use violation::{RuleViolation, Violation};
 /// For the derives on the types of an outside [`Policy`].
 pub use {schemars, wasmtime};
 #[doc(hidden)]

@@ -1,17 +1,14 @@
 //! A loaded plugin, and its own unguarded word.
 
 use crate::contract::{Contract, ContractInfo, Corrections, Reply};
-use crate::policy::Policy;
+use crate::policy::{Policy, tuned};
 use crate::rules::Rules;
 use crate::sandbox::{Bounds, Cause, Compiled, Fault, Program, Sandbox, TimeSpent};
-use crate::values::{Invalid, Tunable, is_reason_code};
+use crate::values::{Invalid, MAX_TEXT_BYTES, Tunable, is_reason_code};
 use std::any::Any;
-use std::borrow::Cow;
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
-
-pub(crate) const MAX_TEXT_BYTES: usize = 4096;
 
 /// A compiled component of one policy. Cheap to clone, and any thread may call it.
 /// Every call gets a fresh instance, so nothing carries over from one to the next.
@@ -161,7 +158,7 @@ impl<P: Policy> Plugin<P> {
         corrections: Corrections,
         spent: &TimeSpent,
     ) -> Result<Reply<P::Decision>, Fault> {
-        let snapshot = Self::tuned(snapshot, &self.tunables);
+        let snapshot = tuned::<P>(snapshot, &self.tunables);
         let call = self.program.call(self.bounds, P::elements(&snapshot), spent);
         let reply = (self.typed_contract().decide)(&call, &snapshot, corrections)?;
         match &reply {
@@ -173,18 +170,6 @@ impl<P: Policy> Plugin<P> {
             Reply::Invalid(Invalid { field, problem }) => check_texts([field.as_str(), problem])?,
         }
         Ok(reply)
-    }
-
-    /// The snapshot as a plugin with these `tunables` sees it.
-    #[doc(hidden)]
-    pub fn tuned<'a>(snapshot: &'a P::Snapshot, tunables: &[Tunable]) -> Cow<'a, P::Snapshot> {
-        let mut tuned = Cow::Borrowed(snapshot);
-        for tunable in tunables {
-            if !P::custom(&tuned).iter().any(|given| given.name == tunable.name) {
-                P::custom_mut(tuned.to_mut()).push(tunable.clone());
-            }
-        }
-        tuned
     }
 }
 

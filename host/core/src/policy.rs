@@ -9,6 +9,7 @@ use crate::values::Timestamp;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::fmt;
 use wasmtime::component::Lift;
@@ -166,6 +167,18 @@ pub trait Policy: Sized + Send + Sync + 'static {
     fn forget(_memory: &mut Self::Memory, _compartment: &str) -> Result<(), Invalid> {
         Err(Invalid::new("compartment", format!("{} has no compartments", Self::NAME)))
     }
+}
+
+/// The snapshot as a plugin or rules with these `tunables` see it.
+#[doc(hidden)]
+pub fn tuned<'a, P: Policy>(snapshot: &'a P::Snapshot, tunables: &[Tunable]) -> Cow<'a, P::Snapshot> {
+    let mut tuned = Cow::Borrowed(snapshot);
+    for tunable in tunables {
+        if !P::custom(&tuned).iter().any(|given| given.name == tunable.name) {
+            P::custom_mut(tuned.to_mut()).push(tunable.clone());
+        }
+    }
+    tuned
 }
 
 /// Who keeps what must be remembered between calls.

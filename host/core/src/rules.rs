@@ -1,43 +1,28 @@
 //! The team's rules: a second component, which sees a decision after the guard and can only forbid it.
 
 use crate::contract::RulesContract;
-use crate::plugin::{MAX_TEXT_BYTES, Plugin};
-use crate::policy::Policy;
+use crate::policy::{Policy, tuned};
 use crate::sandbox::{Bounds, Cause, Compiled, Fault, Program, Sandbox, TimeSpent};
-use crate::step::{StepError, is_about_sent_entry};
-use crate::values::{Invalid, Tunable, is_reason_code, quote};
-use crate::violation::first_names;
+use crate::step_error::StepError;
+use crate::values::{Invalid, MAX_TEXT_BYTES, Tunable, is_reason_code, quote};
+use crate::violation::{RuleViolation, first_names};
 use std::any::Any;
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
-use wasmtime::component::{ComponentType, Lift};
 
 const FUNCTION: &str = "check";
 /// Enough to see a pattern, even when every rack of a fleet is at fault.
 const MAX_VIOLATIONS: usize = 10;
 
-/// A compiled rules component of one policy. [`Plugin::with_rules`] applies it. Cheap to clone, and every call gets
-/// a fresh instance.
+/// A compiled rules component of one policy. [`Plugin::with_rules`](crate::Plugin::with_rules) applies it.
+/// Cheap to clone, and every call gets a fresh instance.
 pub struct Rules<P> {
     program: Arc<Program>,
     /// A [`RulesContract`] of `P`. Its type is erased, so that naming a `Rules<P>` takes no bound.
     contract: Arc<dyn Any + Send + Sync>,
     policy: PhantomData<P>,
     tunables: Arc<[Tunable]>,
-}
-
-/// One of the team's rules that a decision breaks. The text is the rules component's own.
-#[derive(Clone, Debug, PartialEq, Eq, ComponentType, Lift)]
-#[component(record)]
-#[non_exhaustive]
-pub struct RuleViolation {
-    /// The team's id for the rule: 1 to 64 of `a-z0-9_`. The ids of the guard differ from these by their dot.
-    pub rule: String,
-    /// What the rule demands.
-    pub message: String,
-    /// Up to ten of the nodes, instances or requests at fault.
-    pub objects: Vec<String>,
 }
 
 impl<P: Policy> Rules<P> {
@@ -122,14 +107,14 @@ impl<P: Policy> Rules<P> {
         if !(contract.acts)(decision) {
             return Ok(Vec::new());
         }
-        let tuned = Plugin::<P>::tuned(snapshot, &self.tunables);
+        let tuned = tuned::<P>(snapshot, &self.tunables);
         let call = self.program.call(bounds, P::elements(&tuned), spent);
         let result = match (contract.check)(&call, &tuned, decision) {
             Ok(Ok(violations)) => bounded(violations),
             Ok(Err(Invalid { field, problem })) if field.len().max(problem.len()) > MAX_TEXT_BYTES => {
                 Err(bad_result("gave an `invalid` text over 4 KiB"))
             }
-            Ok(Err(invalid)) if is_about_sent_entry(&invalid, P::custom(snapshot).len()) => return Err(invalid.into()),
+            Ok(Err(invalid)) if invalid.is_about_sent_entry(P::custom(snapshot).len()) => return Err(invalid.into()),
             Ok(Err(invalid)) => Err(bad_result(format!("called a valid snapshot invalid ({invalid})"))),
             Err(fault) => Err(fault),
         };
@@ -153,17 +138,6 @@ fn bounded(mut violations: Vec<RuleViolation>) -> Result<Vec<RuleViolation>, Fau
 
 fn bad_result(what: impl fmt::Display) -> Fault {
     Fault::new(Cause::BadResult, format!("the rules component {what}"))
-}
-
-impl fmt::Display for RuleViolation {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{} ({})", self.rule, self.message)?;
-        if !self.objects.is_empty() {
-            let objects: Vec<_> = self.objects.iter().map(|object| quote(object)).collect();
-            write!(f, ", broken by {}", objects.join(", "))?;
-        }
-        Ok(())
-    }
 }
 
 impl<P> Clone for Rules<P> {

@@ -2,17 +2,17 @@
 
 use crate::contract::{Correction, Corrections, Reply};
 use crate::plugin::Plugin;
-use crate::policy::{Conflict, Keeper, Policy, Progress};
-use crate::rules::RuleViolation;
+use crate::policy::{Keeper, Policy, Progress};
 use crate::sandbox::{Cause, Fault, TimeSpent};
-use crate::values::{Invalid, quote};
-use crate::violation::Violation;
+use crate::step_error::{CompartmentError, StepError};
+use crate::values::Invalid;
 use std::collections::HashSet;
 
 /// The compartment of a lone snapshot.
 pub const DEFAULT_COMPARTMENT: &str = "default";
 
-/// A decision that passed the guard and any rules of the team's. Only a [`Plugin`] can make one, and only one can be executed.
+/// A decision that passed the guard and any rules of the team's. Only a [`Plugin`] can make one, and
+/// nothing else can be executed.
 #[derive(Debug)]
 #[must_use = "a decision does nothing until its effects are executed"]
 pub struct Approved<P: Policy> {
@@ -52,57 +52,6 @@ impl<P: Policy> Approved<P> {
     fn held(decision: P::Decision) -> Self {
         Self { decision, effects: Vec::new(), corrections: Vec::new(), progress: None, is_held: true }
     }
-}
-
-/// Why there is no decision, by who has to respond. Nothing may be stored or done.
-#[derive(Clone, Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum StepError {
-    /// For the controller's author.
-    #[error(transparent)]
-    Invalid(#[from] Invalid),
-    /// For the plugin's author, or whoever set its limits.
-    #[error(transparent)]
-    Fault(#[from] Fault),
-    /// For whoever swapped the plugin in.
-    #[error("the guard refused the decision: {}", .0.iter().map(Violation::to_string).collect::<Vec<_>>().join("; "))]
-    Forbidden(Vec<Violation>),
-    /// For the controller, which must observe again.
-    #[error(transparent)]
-    Conflict(#[from] Conflict),
-    /// For whoever swapped the plugin in. The guard passed the decision, and the team's [`Rules`](crate::Rules) did not.
-    #[error("the team's rules refused the decision: {}", .0.iter().map(RuleViolation::to_string).collect::<Vec<_>>().join("; "))]
-    BreaksRules(Vec<RuleViolation>),
-    /// For the author of the team's rules, which trapped or hit a limit.
-    #[error(transparent)]
-    RulesFault(Fault),
-}
-
-impl StepError {
-    /// Whether this is the plugin's own doing, and would happen again on an idle machine.
-    pub fn blames_plugin(&self) -> bool {
-        match self {
-            Self::Invalid(_) | Self::Conflict(_) | Self::RulesFault(_) => false,
-            Self::Fault(fault) => fault.cause() != Cause::Deadline,
-            Self::Forbidden(_) | Self::BreaksRules(_) => true,
-        }
-    }
-
-    /// Whether this is a fault of the team's rules that would happen again on an idle machine.
-    pub fn blames_rules(&self) -> bool {
-        matches!(self, Self::RulesFault(fault) if fault.cause() != Cause::Deadline)
-    }
-}
-
-/// The error of one compartment, which fails the whole call.
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("compartment {}: {error}", quote(compartment))]
-#[non_exhaustive]
-pub struct CompartmentError {
-    /// Its name.
-    pub compartment: String,
-    /// What went wrong there.
-    pub error: StepError,
 }
 
 fn within(compartment: &str, error: impl Into<StepError>) -> CompartmentError {
@@ -191,22 +140,10 @@ impl<P: Policy> Plugin<P> {
     fn refuses_custom_entry(&self, snapshot: &P::Snapshot, invalid: &Invalid) -> bool {
         let sent = P::custom(snapshot).len();
         if !self.owns_tunables || self.tunables().is_empty() {
-            return path_within_custom(invalid).is_some() && (sent > 0 || !self.tunables().is_empty());
+            return invalid.path_within_custom().is_some() && (sent > 0 || !self.tunables().is_empty());
         }
-        is_about_sent_entry(invalid, sent)
+        invalid.is_about_sent_entry(sent)
     }
-}
-
-/// What follows `settings.custom` in the field at fault, if it lies there.
-fn path_within_custom(invalid: &Invalid) -> Option<&str> {
-    invalid.field.strip_prefix("settings.custom").filter(|rest| rest.is_empty() || rest.starts_with(['[', '.']))
-}
-
-/// A component's own tunables come after the entries of `settings.custom` that were `sent`.
-pub(crate) fn is_about_sent_entry(invalid: &Invalid, sent: usize) -> bool {
-    let Some(rest) = path_within_custom(invalid) else { return false };
-    let index = rest.strip_prefix('[').and_then(|rest| rest.split_once(']')?.0.parse().ok());
-    index.unwrap_or(0) < sent
 }
 
 /// The steps of `apply` around a decider that is neither sandboxed nor guarded. For the model checker.

@@ -11,6 +11,9 @@ pub use timestamp::Timestamp;
 
 use serde::{Deserialize, Deserializer};
 
+/// Of each message in the answer of a plugin or of rules.
+pub(crate) const MAX_TEXT_BYTES: usize = 4096;
+
 wit_records! {
     /// Why a snapshot cannot be judged.
     #[derive(thiserror::Error)]
@@ -35,6 +38,18 @@ impl Invalid {
     /// The `problem` with the field at this path.
     pub fn new(field: impl Into<String>, problem: impl Into<String>) -> Self {
         Self { field: field.into(), problem: problem.into() }
+    }
+
+    /// What follows `settings.custom` in the field at fault, if it lies there.
+    pub(crate) fn path_within_custom(&self) -> Option<&str> {
+        self.field.strip_prefix("settings.custom").filter(|rest| rest.is_empty() || rest.starts_with(['[', '.']))
+    }
+
+    /// A component's own tunables come after the entries of `settings.custom` that were `sent`.
+    pub(crate) fn is_about_sent_entry(&self, sent: usize) -> bool {
+        let Some(rest) = self.path_within_custom() else { return false };
+        let index = rest.strip_prefix('[').and_then(|rest| rest.split_once(']')?.0.parse().ok());
+        index.unwrap_or(0) < sent
     }
 }
 

@@ -1,7 +1,8 @@
-//! What a guard finds.
+//! What a guard or the team's rules find.
 
 use crate::values::quote;
 use std::fmt;
+use wasmtime::component::{ComponentType, Lift};
 
 /// Enough to see a pattern, even when a whole fleet is at fault.
 const MAX_OBJECTS: usize = 10;
@@ -40,15 +41,40 @@ impl Violation {
 impl fmt::Display for Violation {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{} ({})", self.rule, self.demand)?;
-        if !self.objects.is_empty() {
-            let objects: Vec<_> = self.objects.iter().map(|object| quote(object)).collect();
-            write!(f, ", broken by {}", objects.join(", "))?;
-        }
+        write_objects(f, &self.objects)?;
         if !self.remedy.is_empty() {
             write!(f, ". To satisfy it, {}", self.remedy)?;
         }
         Ok(())
     }
+}
+
+/// One of the team's rules that a decision breaks. The text is the rules component's own.
+#[derive(Clone, Debug, PartialEq, Eq, ComponentType, Lift)]
+#[component(record)]
+#[non_exhaustive]
+pub struct RuleViolation {
+    /// The team's id for the rule: 1 to 64 of `a-z0-9_`. The ids of the guard differ from these by their dot.
+    pub rule: String,
+    /// What the rule demands.
+    pub message: String,
+    /// Up to ten of the nodes, instances or requests at fault.
+    pub objects: Vec<String>,
+}
+
+impl fmt::Display for RuleViolation {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} ({})", self.rule, self.message)?;
+        write_objects(f, &self.objects)
+    }
+}
+
+fn write_objects(f: &mut fmt::Formatter, objects: &[String]) -> fmt::Result {
+    if objects.is_empty() {
+        return Ok(());
+    }
+    let quoted: Vec<_> = objects.iter().map(|object| quote(object)).collect();
+    write!(f, ", broken by {}", quoted.join(", "))
 }
 
 /// A plugin may have made the names up, so their length is bounded too.

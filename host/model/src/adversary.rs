@@ -56,5 +56,13 @@ fn attack<W: World>(
         W::Policy::validate(snapshot)?;
         Ok(decisions(&Guard { snapshot, without }))
     }));
-    search(worlds.into_iter().collect(), adversary, &[], Checks::SafetyOnly, &Options::default(), &mut |_| {})
+    let options = Options::default();
+    search(
+        worlds.into_iter().collect(),
+        adversary,
+        options.setup.variations(&[]),
+        Checks::SafetyOnly,
+        &options,
+        &mut |_| {},
+    )
 }

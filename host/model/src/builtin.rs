@@ -78,5 +78,12 @@ pub fn verify_native<P: Policy>(decide: Native<P>) -> Option<Report> {
 fn verify_native_in<W: World>(choices: &mut dyn Any) -> Option<Report> {
     let decider = Decider::function(choices.downcast_mut::<Option<Choices<W::Policy>>>()?.take()?);
     let options = Options { guard: false, time_limit: None, ..Options::gate() };
-    Some(search(W::configurations(options.preset), decider, &[], Checks::All, &options, &mut |_| {}))
+    Some(search(
+        W::configurations(options.preset),
+        decider,
+        options.setup.variations(&[]),
+        Checks::All,
+        &options,
+        &mut |_| {},
+    ))
 }

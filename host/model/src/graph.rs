@@ -139,7 +139,7 @@ impl<W: World> Graph<W> {
 
     fn note_breaches(&mut self, from: Index, moves: &[Move<W::Step>], breaches: &[Breach]) {
         for breach in breaches {
-            if !self.breaks(&breach.property) {
+            if !self.breaks(breach) {
                 let mut path = self.path_to(from as usize);
                 path.moves.extend(moves);
                 self.breaches.push((breach.clone(), path));
@@ -147,8 +147,8 @@ impl<W: World> Graph<W> {
         }
     }
 
-    pub fn breaks(&self, property: &str) -> bool {
-        self.breaches.iter().any(|(breach, _)| breach.property == property)
+    pub fn breaks(&self, breach: &Breach) -> bool {
+        self.breaches.iter().any(|(known, _)| known.has_same_property(breach))
     }
 
     pub fn len(&self) -> usize {

@@ -70,4 +70,4 @@ pub use world::World;
 
 /// Rises whenever the same plugin could get another report: a change to the search, or to a built-in
 /// world, property, preset or guard. [`Worlds::version`] includes it.
-pub const CHECKER_VERSION: u32 = 4;
+pub const CHECKER_VERSION: u32 = 5;

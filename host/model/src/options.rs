@@ -31,7 +31,8 @@ impl fmt::Display for Preset {
 pub struct Options {
     /// The bounds.
     pub preset: Preset,
-    /// Without the guard and the host's corrections, a search shows the harm that a plugin's own decisions would do.
+    /// Without the guard, the host's corrections and the team's rules, a search shows the harm that a plugin's own
+    /// decisions would do.
     pub guard: bool,
     /// For the whole search. Reaching it cuts the search short.
     pub time_limit: Option<Duration>,

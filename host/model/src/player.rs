@@ -103,7 +103,7 @@ impl<'a, W: World> Player<'a, W> {
     }
 
     fn note(&mut self, breach: Breach) {
-        let is_new = self.broken.iter().all(|known| known.property != breach.property);
+        let is_new = self.broken.iter().all(|known| !known.has_same_property(&breach));
         // Harm lasts, so it is shown once. Each refusal is an event of its own.
         if is_new || matches!(breach.kind, Kind::Refusal | Kind::Rules) {
             self.events.push(breach.clone().into());

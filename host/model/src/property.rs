@@ -48,6 +48,11 @@ pub struct Breach {
 }
 
 impl Breach {
+    /// The kind counts too, because a team may give a rule the name of a world's property.
+    pub fn has_same_property(&self, other: &Self) -> bool {
+        self.kind == other.kind && self.property == other.property
+    }
+
     pub fn is_harm(&self) -> bool {
         self.kind == Kind::Safety
     }

@@ -98,7 +98,8 @@ impl Worlds {
     }
 
     /// Names the checker and the world that would judge the plugin. A report stays true while this, the plugin's
-    /// digest, its tunables and the setup stay the same, so together they are the key of a cached one.
+    /// digest and tunables, those of its rules, and the setup stay the same, so together they are the key of a
+    /// cached one.
     ///
     /// # Errors
     ///
@@ -167,6 +168,7 @@ impl fmt::Debug for Worlds {
 
 fn verify_in<W: World>(plugin: &AnyPlugin, options: &Options, progress: &mut dyn FnMut(Progress)) -> Option<Report> {
     let decider = Decider::plugin(plugin.downcast()?, options.guard);
-    let report = search(W::configurations(options.preset), decider, plugin.tunables(), Checks::All, options, progress);
+    let variations = options.setup.variations_for(plugin);
+    let report = search(W::configurations(options.preset), decider, variations, Checks::All, options, progress);
     Some(Report { plugin: plugin.digest().into(), tunables: plugin.tunables().to_vec(), ..report })
 }

@@ -41,7 +41,7 @@ pub struct Report {
     pub complete: bool,
     /// Why it is not complete.
     pub cut_short: Option<String>,
-    /// One for each property or guard rule that breaks, the gravest kind first.
+    /// One for each property or rule that breaks, the gravest kind first.
     pub findings: Vec<Finding>,
     /// The reason codes of the decisions that were reached, and of their verdicts, sorted.
     /// A branch of the plugin whose reason is missing has not been checked.
@@ -64,13 +64,14 @@ pub struct Property {
     pub meaning: String,
 }
 
-/// A broken property or guard rule, with a shortest way to break it.
+/// A broken property or rule, with a shortest way to break it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Finding {
     /// How grave it is.
     pub kind: Kind,
-    /// One of the report's properties, the id of a guard rule, or `always_decides`.
+    /// One of the report's properties, the id of a rule of the guard's or the team's, `always_decides`, or
+    /// `rules.always_answer`.
     pub property: String,
     /// What went wrong, in a sentence.
     pub description: String,
@@ -87,7 +88,7 @@ impl Report {
     }
 
     fn standing_of(&self, property: &Property) -> &'static str {
-        if self.findings.iter().any(|finding| finding.property == property.name) {
+        if self.findings.iter().any(|finding| finding.kind == property.kind && finding.property == property.name) {
             "BROKEN"
         } else if self.complete {
             "holds"

@@ -12,7 +12,8 @@ use crate::stepper::{Path, Stepper, stall};
 use crate::with_setup::WithSetup;
 use crate::world::{World, widest};
 use indexmap::IndexMap;
-use rollgate::{Policy, Setup, Tunable};
+use rollgate::setup::Variation;
+use rollgate::{Policy, Setup};
 use std::rc::Rc;
 use std::time::Instant;
 
@@ -32,11 +33,12 @@ pub enum Checks {
     SafetyOnly,
 }
 
-/// `tunables` are the decider's. The report lacks them and the plugin's digest, which the caller adds.
+/// `variations` are those of the options' setup. The report lacks the plugin's digest and tunables, which the
+/// caller adds.
 pub fn search<W: World>(
     configurations: Vec<W>,
     decider: Decider<W::Policy>,
-    tunables: &[Tunable],
+    variations: Vec<Variation>,
     checks: Checks,
     options: &Options,
     progress: &mut dyn FnMut(Progress),
@@ -51,7 +53,7 @@ pub fn search<W: World>(
     };
     // One variation after another, since its configurations share many calls.
     let mut worlds = Vec::new();
-    for variation in options.setup.variations(tunables).into_iter().map(Rc::new) {
+    for variation in variations.into_iter().map(Rc::new) {
         let description = variation.describe(&[], None);
         if !description.is_empty() {
             search.report.variations.push(description);
@@ -190,7 +192,7 @@ impl<W: World> Search<'_, W> {
         let mut stepper = Stepper::new(&world, &mut self.context);
         let mut graph = Graph::explore(&mut stepper, starts, Steps::Fair, |size| self.limits.reached(size));
         // A refusal beyond the cap must be found as one, since a stall alone can be overridden.
-        let breaks_nothing_new = graph.breaches.iter().all(|(breach, _)| capped.breaks(&breach.property));
+        let breaks_nothing_new = graph.breaches.iter().all(|(breach, _)| capped.breaks(breach));
         // The starts are numbered first.
         let every_start_stalls = graph.stalls(&world).into_iter().take(stalls.len()).eq(0..stalls.len());
         breaks_nothing_new && every_start_stalls
@@ -212,7 +214,8 @@ impl<W: World> Search<'_, W> {
 
         let (property, description) = (breach.property.to_string(), breach.description.clone());
         let finding = Finding { kind: breach.kind, property, description, trace, scenario };
-        match self.report.findings.iter_mut().find(|known| known.property == finding.property) {
+        let is_same = |known: &&mut Finding| known.kind == finding.kind && known.property == finding.property;
+        match self.report.findings.iter_mut().find(is_same) {
             Some(known) if known.trace.len() > finding.trace.len() => *known = finding,
             Some(_) => {}
             None => self.report.findings.push(finding),

@@ -18,7 +18,7 @@ const SHORT_DIGEST_LENGTH: usize = 19;
 
 /// The timeline of the first variation that does not pass, or else of the first of all.
 pub fn play<W: World>(plugin: &Plugin<W::Policy>, scenario: &Scenario, guard: bool) -> Result<Timeline, ScenarioError> {
-    let mut variations = scenario.setup.variations(plugin.tunables()).into_iter();
+    let mut variations = scenario.setup.variations_for(&plugin.clone().into()).into_iter();
     let first = play_variation::<W>(plugin, scenario, variations.next().unwrap_or_default(), guard)?;
     if first.passed() {
         for variation in variations {

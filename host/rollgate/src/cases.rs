@@ -5,6 +5,7 @@ mod expect;
 mod finding;
 mod history;
 mod layout;
+mod observer;
 mod play;
 mod run;
 mod tick;

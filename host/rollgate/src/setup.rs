@@ -19,6 +19,7 @@ pub(crate) use labelling::Labelling;
 pub use variation::Variation;
 
 use crate::input::{Documents, InputError, Malformed, quote};
+use crate::json::AnyPlugin;
 use crate::{Labels, Timestamp, Tunable};
 use instant::Instant;
 use schemars::JsonSchema;
@@ -111,12 +112,31 @@ impl Setup {
     /// There is always at least one.
     ///
     /// A custom value hides the plugin's tunable of the same name. So each set that has such a value is tried again
-    /// with the tunable's, and what the plugin will do in service never goes unchecked.
+    /// with the tunable's, and what the plugin will do in service never goes unchecked. For a plugin that may have
+    /// rules, call [`variations_for`](Self::variations_for).
     pub fn variations(&self, tunables: &[Tunable]) -> Vec<Variation> {
-        let Fields { item_labels, snapshot_labels, custom, failure_domain, .. } = &self.0;
-        let custom = with_values_in_service(custom, tunables);
+        self.variations_with(&with_values_in_service(&self.0.custom, tunables))
+    }
+
+    /// The [`variations`](Self::variations) that check this plugin and its rules.
+    ///
+    /// Both see a custom value, while in service neither sees the other's tunables. So under rules, a set is tried
+    /// again without the names of those tunables, and each component falls back on its own.
+    pub fn variations_for(&self, plugin: &AnyPlugin) -> Vec<Variation> {
+        let Some(rules) = plugin.rules() else { return self.variations(plugin.tunables()) };
+        let mut in_service = self.0.custom.clone();
+        for set in &mut in_service {
+            for tunable in plugin.tunables().iter().chain(rules.tunables()) {
+                set.remove(&tunable.name);
+            }
+        }
+        self.variations_with(&[self.0.custom.as_slice(), &in_service].concat())
+    }
+
+    fn variations_with(&self, custom: &[Custom]) -> Vec<Variation> {
+        let Fields { item_labels, snapshot_labels, failure_domain, .. } = &self.0;
         let mut variations = Vec::new();
-        for custom in or_default(&custom) {
+        for custom in or_default(custom) {
             for snapshot_labels in or_default(snapshot_labels) {
                 for first in 0..item_labels.len().max(1) {
                     let variation = Variation {

@@ -1,9 +1,9 @@
 //! Searches and scenarios under a setup. The command line's tests put the examples and their twins through the gate.
 
-use crate::plugins::{options, parse, plugin, properties, report, tuned};
+use crate::plugins::{ROOT, SANDBOX, options, parse, plugin, properties, report, tuned};
 use rollgate::Setup;
 use rollgate::json::AnyPlugin;
-use rollgate_model::{Preset, Report, gate_check_with, simulate, verify};
+use rollgate_model::{Kind, Preset, Report, gate_check_with, simulate, verify};
 
 fn read(text: &str) -> Setup {
     Setup::read(text.as_bytes()).unwrap()
@@ -78,4 +78,31 @@ fn a_scenario_moves_the_clock_and_labels_a_request() {
     assert!(shut.contains("[outside_window]") && !shut.contains("send cutover"), "{cutover}");
     assert!(open.contains("send cutover") && open.ends_with("passed"), "{cutover}");
     assert!(play("request cancel, round").contains("send cancel"));
+}
+
+fn under_rules(plugin: &AnyPlugin, name: &str) -> AnyPlugin {
+    let wasm = std::fs::read(format!("{ROOT}/target/plugins/{name}.wasm")).unwrap();
+    plugin.with_rules(Some(&plugin.policy().load_rules(&SANDBOX, &wasm).unwrap())).unwrap()
+}
+
+#[test]
+#[ignore = "needs target/plugins: run ./dev test"]
+fn a_setup_does_not_show_the_rules_a_tunable_of_the_plugin() {
+    let always_open = under_rules(&tuned("maintenance-window", "hours", "24"), "window-rules");
+    let setup = "{instants: [2026-03-02T12:00:00Z], custom: [{hours: 24}]}";
+    let steps = "[engine advances, request cutover, round]";
+    let scenario =
+        parse(&format!("policy: revert-gate\nsetup: {setup}\nstart: {{defers_cutover: true}}\nsteps: {steps}"));
+    let timeline = simulate(&always_open, &scenario.unwrap(), true).unwrap();
+    assert!(timeline.broken.contains(&"cutover_in_window".into()), "{timeline}");
+}
+
+#[test]
+#[ignore = "needs target/plugins: run ./dev test"]
+fn a_rule_with_the_name_of_a_property_does_not_break_that_property() {
+    let plugin = under_rules(&plugin("revert-gate"), "saboteur-rules");
+    let report = report_under("snapshot_labels: [{rules: namesake}]", &plugin, true);
+    let finding = report.findings.iter().find(|finding| finding.property == "storage_matches_engine").unwrap();
+    assert_eq!(finding.kind, Kind::Rules);
+    assert!(report.to_string().contains("holds   storage_matches_engine:"), "{report}");
 }

@@ -6,7 +6,8 @@
 
 use crate::input::{Document, MAX_DOCUMENT_BYTES};
 use crate::json::{Failure, Kind};
-use crate::{DEFAULT_COMPARTMENT, Plugin, Policy, Tunable, apply_unguarded};
+use crate::policy::tuned;
+use crate::{DEFAULT_COMPARTMENT, Policy, Tunable, apply_unguarded};
 use serde_json::{Map, Value, json};
 
 /// Something that happened to a subject.
@@ -70,7 +71,7 @@ struct Part<P: Policy> {
 impl<P: Policy> Part<P> {
     fn read(recorded: RecordedPart) -> Result<Self, Failure> {
         let RecordedPart { id, compartment, snapshot, tunables, decision: mut expect } = recorded;
-        let snapshot = Plugin::<P>::tuned(&snapshot.parse()?, &tunables).into_owned();
+        let snapshot = tuned::<P>(&snapshot.parse()?, &tunables).into_owned();
         let decision = Document::json(expect.to_string().into_bytes()).parse()?;
         drop_messages(&mut expect);
         Ok(Self { id, compartment, seen: json!(snapshot).to_string(), snapshot, decision, expect })
@@ -78,6 +79,11 @@ impl<P: Policy> Part<P> {
 
     fn name(&self) -> &str {
         self.compartment.as_deref().unwrap_or(DEFAULT_COMPARTMENT)
+    }
+
+    /// A case without ticks, which brings its remembered fields with it.
+    fn as_lone_case(&self) -> Value {
+        json!({"name": format!("recorded_{}", self.id), "snapshot": self.snapshot, "expect": self.expect})
     }
 
     /// As a controller sends it to `apply`. Recalling from an empty memory blanks the remembered fields.
@@ -113,8 +119,8 @@ impl<P: Policy> History<P> {
         if self.memory.is_none() {
             self.memory = replay(P::Memory::default(), parts);
             if self.memory.is_none() {
-                let alone = |part: &Part<P>| json!({"name": format!("recorded_{}", part.id), "snapshot": part.snapshot, "expect": part.expect});
-                return self.cases.extend(parts.iter().map(alone));
+                self.cases.extend(parts.iter().map(Part::as_lone_case));
+                return;
             }
             self.cases.push(json!({"name": format!("recorded_from_{}", first.id), "ticks": []}));
         }

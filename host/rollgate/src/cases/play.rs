@@ -3,7 +3,7 @@
 use super::case::Case;
 use super::expect::Expected;
 use super::finding::Finding;
-use super::run::{Observer, describe};
+use super::observer::{Observer, describe};
 use super::tick::{Call, Tick, inside_tick};
 use crate::input::{Document, Malformed, Raw, join_path, quote};
 use crate::json::Body;
@@ -11,9 +11,15 @@ use crate::{Plugin, Policy, Timestamp};
 use indexmap::IndexMap;
 use serde::Deserialize;
 
-pub fn play<P: Policy>(plugin: &Plugin<P>, case: &Case, ticks: &[Tick], observer: Observer) -> Result<(), Finding> {
+pub fn play<P: Policy>(
+    plugin: &Plugin<P>,
+    case: &Case,
+    ticks: &[Tick],
+    observer: Observer,
+    has_time_left: &dyn Fn() -> bool,
+) -> Result<(), Finding> {
     let mut subject = Subject { plugin, memory: P::Memory::default(), now: Case::TIME, last_body: &case.snapshot };
-    for (index, tick) in ticks.iter().enumerate() {
+    for (index, tick) in ticks.iter().enumerate().take_while(|_| has_time_left()) {
         let number = index + 1;
         let result = match tick {
             Tick::Apply(call) => {
@@ -41,7 +47,8 @@ impl<'a, P: Policy> Subject<'a, P> {
     fn apply(&mut self, call: &'a Call, observer: Observer) -> Result<(), Finding> {
         let mut body = self.observe(call)?;
         let decisions = by_compartment(call.expect.as_ref(), &body).map_err(|error| error.inside("expect"))?;
-        let effects = by_compartment(call.expect_effects.as_ref(), &body).map_err(|e| e.inside("expect_effects"))?;
+        let effects =
+            by_compartment(call.expect_effects.as_ref(), &body).map_err(|error| error.inside("expect_effects"))?;
         let expected = decisions.iter().zip(&effects);
         let expected = expected.map(|(decision, effects)| Expected::read::<P>(decision.as_ref(), effects.as_ref()));
         let expected = expected.collect::<Result<Vec<_>, _>>()?;
@@ -68,7 +75,7 @@ impl<'a, P: Policy> Subject<'a, P> {
     /// Moves the clock on, and gives the call's body at that time. A snapshot's own `now` sets the clock.
     fn observe(&mut self, call: &'a Call) -> Result<Body<P>, Malformed> {
         self.last_body = call.body.as_ref().unwrap_or(self.last_body);
-        self.now = Timestamp::from_seconds(self.now.seconds() + u64::from(call.after_seconds.unwrap_or(0)));
+        self.now = Timestamp::from_seconds(self.now.seconds().saturating_add(call.after_seconds.unwrap_or(0).into()));
         let mut body = Body::<P>::read(self.last_body, None).map_err(|error| error.inside("snapshot"))?;
         for now in body.snapshots.iter_mut().filter_map(|(_, snapshot)| P::now_mut(snapshot)) {
             match now.filter(|_| call.body.is_some()) {

@@ -3,27 +3,25 @@
 use super::case::{Case, Check};
 use super::expect::Expected;
 use super::finding::{Finding, Mismatch};
+use super::observer::{Observer, describe};
 use super::play::play;
 use crate::input::{Document, Malformed};
-use crate::{Approved, Plugin, Policy, Rules, StepError};
+use crate::{Plugin, Policy, Rules, StepError};
 use indexmap::IndexSet;
 
-/// Is told of each decision, in one line.
-pub type Observer<'a> = &'a mut dyn FnMut(&str);
-
-pub fn run<P: Policy>(plugin: &Plugin<P>, case: &Case, observer: Observer) -> Result<(), Finding> {
+pub fn run<P: Policy>(
+    plugin: &Plugin<P>,
+    case: &Case,
+    observer: Observer,
+    has_time_left: &dyn Fn() -> bool,
+) -> Result<(), Finding> {
     let snapshot = || snapshot_of::<P>(case);
     match &case.check {
         Check::Decision { expect, effects } => check_decision(plugin, &snapshot()?, expect, effects.as_ref(), observer),
         Check::Invalid { field } => check_invalid(plugin, &snapshot()?, field),
         Check::Guard { decision, rule } => check_guard(plugin.rules(), &snapshot()?, decision, rule),
-        Check::Ticks(ticks) => play(plugin, case, ticks, observer),
+        Check::Ticks(ticks) => play(plugin, case, ticks, observer, has_time_left),
     }
-}
-
-pub fn describe<P: Policy>(approved: &Approved<P>) -> String {
-    let (reason, message) = P::summary(approved.decision());
-    format!("{reason}: {message}")
 }
 
 fn snapshot_of<P: Policy>(case: &Case) -> Result<P::Snapshot, Malformed> {

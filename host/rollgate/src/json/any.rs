@@ -9,6 +9,7 @@ use crate::cases::{self, Case, Finding, Record};
 use crate::input::Document;
 use crate::v1;
 use rollgate_core::contract::ContractInfo;
+use rollgate_core::policy::tuned;
 use rollgate_core::rebaseline::Rebaseline;
 use rollgate_core::revert_gate::RevertGate;
 use rollgate_core::supersession::Supersession;
@@ -237,7 +238,7 @@ impl AnyPlugin {
     /// As [`Plugin::decide`].
     ///
     /// # Errors
-    /// If the snapshot is malformed or invalid, the plugin faults, or the guard refuses.
+    /// If the snapshot is malformed or invalid, the plugin or its rules fault, or the guard or the rules refuse.
     pub fn decide(&self, snapshot: &Document) -> Result<Answer, Failure> {
         self.typed.decide(snapshot, self.now)
     }
@@ -273,7 +274,7 @@ impl AnyPlugin {
     /// # Errors
     /// Why the case does not pass.
     pub fn test(&self, case: &Case) -> Result<(), Finding> {
-        self.typed.test(case, &mut |_| {})
+        self.typed.test(case, &mut |_| {}, &|| true)
     }
 
     /// As [`test`](Self::test), telling `observer` each decision's reason and message in a line for people.
@@ -281,7 +282,12 @@ impl AnyPlugin {
     /// # Errors
     /// Why the case does not pass.
     pub fn test_observed(&self, case: &Case, observer: &mut dyn FnMut(&str)) -> Result<(), Finding> {
-        self.typed.test(case, observer)
+        self.typed.test(case, observer, &|| true)
+    }
+
+    /// As [`test`](Self::test), but the ticks that remain are left out once there is no time left.
+    pub(crate) fn test_while(&self, case: &Case, has_time_left: &dyn Fn() -> bool) -> Result<(), Finding> {
+        self.typed.test(case, &mut |_| {}, has_time_left)
     }
 }
 
@@ -344,7 +350,7 @@ impl<P: Policy> TypedPolicy for PhantomData<P> {
     }
 
     fn normalize(&self, snapshot: &Document, tunables: &[Tunable]) -> Result<Vec<u8>, Failure> {
-        Ok(to_json(&Plugin::<P>::tuned(&snapshot.parse()?, tunables)))
+        Ok(to_json(&tuned::<P>(&snapshot.parse()?, tunables)))
     }
 
     fn cases_of(&self, records: &mut dyn Iterator<Item = Record>) -> Result<Vec<Value>, Failure> {
@@ -375,7 +381,12 @@ trait TypedPlugin: Any + Send + Sync {
         revision: Option<u64>,
         now: Option<Timestamp>,
     ) -> Result<Applied, Failure>;
-    fn test(&self, case: &Case, observer: &mut dyn FnMut(&str)) -> Result<(), Finding>;
+    fn test(
+        &self,
+        case: &Case,
+        observer: &mut dyn FnMut(&str),
+        has_time_left: &dyn Fn() -> bool,
+    ) -> Result<(), Finding>;
 }
 
 impl<P: Policy> TypedPlugin for Plugin<P> {
@@ -437,7 +448,12 @@ impl<P: Policy> TypedPlugin for Plugin<P> {
         calls::apply(self, body, memory, revision, now)
     }
 
-    fn test(&self, case: &Case, observer: &mut dyn FnMut(&str)) -> Result<(), Finding> {
-        cases::run(self, case, observer)
+    fn test(
+        &self,
+        case: &Case,
+        observer: &mut dyn FnMut(&str),
+        has_time_left: &dyn Fn() -> bool,
+    ) -> Result<(), Finding> {
+        cases::run(self, case, observer, has_time_left)
     }
 }

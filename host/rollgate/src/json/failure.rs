@@ -148,6 +148,13 @@ impl Failure {
         self.details.recalled.as_deref()
     }
 
+    fn forbidden(error: &StepError, violations: Vec<Broken>) -> Self {
+        let ids: IndexSet<_> = violations.iter().map(|violation| violation.rule.clone()).collect();
+        let mut failure = Self { rules: ids.into_iter().collect(), ..Self::new(Kind::Forbidden, error) };
+        failure.details.violations = violations;
+        failure
+    }
+
     pub(super) fn with_recalled(mut self, snapshot: Option<Vec<u8>>) -> Self {
         self.details.recalled = snapshot;
         self
@@ -188,18 +195,9 @@ impl From<StepError> for Failure {
         let mut failure = match &error {
             StepError::Invalid(invalid) => invalid.clone().into(),
             StepError::Conflict(conflict) => Self::new(Kind::Conflict, conflict),
-            StepError::Forbidden(violations) => {
-                let mut failure = Self::new(Kind::Forbidden, &error);
-                failure.rules = violations.iter().map(|violation| violation.rule.into()).collect();
-                failure.details.violations = violations.iter().map(Broken::from).collect();
-                failure
-            }
+            StepError::Forbidden(violations) => Self::forbidden(&error, violations.iter().map(Broken::from).collect()),
             StepError::BreaksRules(violations) => {
-                let mut failure = Self::new(Kind::Forbidden, &error);
-                let ids: IndexSet<_> = violations.iter().map(|violation| violation.rule.clone()).collect();
-                failure.rules = ids.into_iter().collect();
-                failure.details.violations = violations.iter().map(Broken::from).collect();
-                failure
+                Self::forbidden(&error, violations.iter().map(Broken::from).collect())
             }
             _ => Self::new(Kind::Fault, &error),
         };

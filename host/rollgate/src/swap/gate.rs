@@ -16,9 +16,9 @@ const MAX_ACTIVE_RUNAWAYS: u32 = 3;
 
 type Check<'a> = Box<dyn Fn(&AnyPlugin) -> Result<(), String> + 'a>;
 
-/// What a plugin must pass before it sees live snapshots. It must decide, with no fault and no
-/// guard refusal, every snapshot of the built-in cases and the recorded ones. It may decide
-/// them differently: that is why one swaps.
+/// What a plugin must pass before it sees live snapshots. It must decide, with no fault and no refusal by the guard or
+/// its rules, every snapshot of the built-in cases and the recorded ones. It may decide them
+/// differently: that is why one swaps.
 pub struct Gate<'a> {
     cases: Vec<Case>,
     recorded: Vec<Document<'a>>,
@@ -87,6 +87,10 @@ impl<'a> Gate<'a> {
         self
     }
 
+    pub(super) fn without_cases(self) -> Self {
+        Self { cases: Vec::new(), ..self }
+    }
+
     /// Snapshots from live calls, the most telling first.
     pub fn recorded(mut self, snapshots: impl IntoIterator<Item = Document<'a>>) -> Self {
         self.recorded.extend(snapshots);
@@ -150,8 +154,10 @@ impl<'a> Gate<'a> {
         for case in self.cases.iter().filter(|case| same_name(&case.policy, policy.name)) {
             trial.ensure_time_left()?;
             candidate
-                .test(case)
+                .test_while(case, &|| trial.has_time_left())
                 .map_err(|finding| Refusal::new(format!("case {} fails: {finding}", quote(&case.name))))?;
+            // A case that ran out of time between two ticks has not passed.
+            trial.ensure_time_left()?;
             trial.report.cases += 1;
         }
         for snapshot in &self.recorded {
@@ -221,7 +227,7 @@ impl<'a> Trial<'a> {
 
     fn try_with_setup(&mut self, cases: &[Case], setup: &Setup) -> Result<(), Refusal> {
         let labelling = Labelling::of(self.candidate.policy());
-        for variation in setup.variations(self.candidate.tunables()) {
+        for variation in setup.variations_for(self.candidate) {
             let instants = if variation.instants.is_empty() { &[Case::TIME] } else { variation.instants.as_slice() };
             for case in cases {
                 let labelled = labelling.apply(&variation, &case.snapshot);

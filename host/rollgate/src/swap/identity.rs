@@ -84,8 +84,8 @@ impl Versioned for Component {
 
 /// How a [`Command`](super::Command) names a version.
 ///
-/// It parses from the word `builtin` or, as suits rules, `none`, or from at least the first 8 digits of a digest. A digest names those bytes
-/// with any tunables.
+/// It parses from the word `builtin` or, as suits rules, `none`, or from at least the first 8 digits of a digest.
+/// A digest names those bytes with any tunables.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Selector(Name);
 

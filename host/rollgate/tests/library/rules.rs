@@ -1,6 +1,8 @@
 //! The team's rules in a controller that embeds the library.
 
 use crate::{REVERT_GATE, SANDBOX, built, typed, window};
+use rollgate::cases::Case;
+use rollgate::input::Document;
 use rollgate::swap::{Change, CommandError, Event, Gate, Selector, Slot};
 use rollgate::v2::rebaseline::{Memory, Rebaseline};
 use rollgate::v2::revert_gate::{Action, RevertGate, Snapshot};
@@ -228,4 +230,55 @@ fn rules_are_shadowed_promoted_and_struck_as_a_plugin_is() {
     assert!(matches!(next(&events), Event::RulesRolledBack { to: None, .. }));
     assert_eq!(slot.versions().strikes(std::time::SystemTime::now()), Some(0));
     assert_eq!(slot.rules_versions().rolled_back().count(), 1);
+}
+
+#[test]
+#[ignore = "needs target/plugins; run ./dev test"]
+fn a_setup_gives_neither_the_plugin_nor_the_rules_the_tunable_of_the_other() {
+    let setup = json!({"instants": ["2026-03-02T12:00:00Z"], "custom": [{"hours": "2"}]});
+    let gate = Gate::default().setup(typed(setup));
+    let examine = |of_plugin: &[Tunable], of_rules: &[Tunable]| {
+        let rules = WINDOW_RULES.with_tunables(of_rules.into());
+        gate.examine_rules(&IN_WINDOW.with_tunables(of_plugin.into()).with_rules(Some(rules)).into())
+    };
+    let (all_day, never) = ([Tunable::new("hours", "24")], [Tunable::new("hours", "0")]);
+    examine(&all_day, &all_day).unwrap();
+    assert!(examine(&all_day, &[]).unwrap_err().to_string().contains("only in the 6 hours"));
+    assert!(examine(&all_day, &never).unwrap_err().to_string().contains("only in the 0 hours"));
+}
+
+#[test]
+#[ignore = "needs target/plugins; run ./dev test"]
+fn a_case_that_only_the_new_plugin_passes_does_not_bar_the_way_back() {
+    let case = json!({
+        "name": "waits", "policy": "revert-gate", "snapshot": request("cutover", 12, ""),
+        "expect": {"reason": "outside_window"},
+    });
+    let case = Case::parse(&Document::json(case.to_string().into_bytes())).unwrap();
+    let (slot, _events) = slot(&BUILTIN);
+    slot.swap_with_rules(IN_WINDOW.clone(), SABOTEUR_RULES.clone(), Gate::default().cases([case])).unwrap();
+    assert_eq!(slot.rollback_from(Selector::of(&*IN_WINDOW), None), Ok(Change::RolledBack));
+}
+
+#[test]
+#[ignore = "needs target/plugins; run ./dev test"]
+fn the_rack_rule_counts_a_node_that_was_dispatched_and_still_looks_idle() {
+    let rules = rules::<Rebaseline>("rack-rules");
+    let violations = |rack_of_b: &str| {
+        let node = |name, rack| json!({"name": name, "status": "waiting", "labels": {"rack": rack}});
+        let state = |batch: &[&str]| {
+            let batch: Vec<_> = batch.iter().map(|name| json!({"name": name, "mark": "pending"})).collect();
+            json!({
+                "batch": batch, "baseline": {"members": 2, "completed": 0, "failed": 0},
+                "batches": 0, "last_size": 0, "consecutive_failures": 0, "stopped": false,
+            })
+        };
+        let members = [node("a", "r1"), node("b", rack_of_b)];
+        let snapshot = typed(json!({"members": members, "budget": 2, "state": state(&["a"])}));
+        let decision = typed(json!({"dispatch": ["b"], "state": state(&["a", "b"]), "reason": "ours", "message": ""}));
+        assert_eq!(Rebaseline::guard(&snapshot, &decision).unwrap(), []);
+        rules.check(&snapshot, &decision).unwrap()
+    };
+    assert_eq!(violations("r2"), []);
+    assert_eq!(violations("r1")[0].objects, ["a", "b"]);
 }

@@ -172,3 +172,15 @@ fn a_call_that_the_host_held_is_not_kept_for_the_gate() {
     }
     assert_eq!(tried(), of_cases + 1);
 }
+
+#[test]
+fn the_time_limit_of_the_gate_ends_a_case_between_two_ticks() {
+    let first = serde_json::json!({"snapshot": crate::window(0)});
+    let (repeats, wrong) = ("{},".repeat(300_000), r#"{"expect": {"reason": "never_reached"}}"#);
+    let case = format!(r#"{{"name": "long", "policy": "revert-gate", "ticks": [{first}, {repeats} {wrong}]}}"#);
+    let case = rollgate::cases::Case::parse(&rollgate::input::Document::json(case.into_bytes())).unwrap();
+    let plugin = crate::REVERT_GATE.clone().into();
+    let gate = Gate::default().cases([case]).time_limit(Duration::from_millis(500));
+    let refusal = gate.examine(&plugin, &plugin).unwrap_err().to_string();
+    assert_eq!(refusal, "the cases took longer than the gate's time limit of 500ms");
+}

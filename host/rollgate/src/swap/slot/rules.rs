@@ -36,9 +36,10 @@ impl<P: Policy> Slot<P> {
         let gate = gate.recorded(self.shared.recent.documents());
         let report = gate.examine(&candidate.with_rules(Some(rules.clone())).into(), &active.clone().into())?;
 
-        // A rollback will not have this gate, which may know more than the slot's own snapshots do.
+        // A rollback will not have this gate, which may know more than the slot's own snapshots do. The cases
+        // describe the candidate, so it says nothing about the rules that its predecessor fails them.
         let predecessor = active.with_rules(Some(rules.clone()));
-        if gate.examine_rules(&predecessor.clone().into()).is_err() {
+        if gate.without_cases().examine_rules(&predecessor.clone().into()).is_err() {
             self.shared.note_unfit(predecessor);
         }
         let commands = Commands {

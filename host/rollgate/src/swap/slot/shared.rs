@@ -132,20 +132,26 @@ impl<P: Policy> Shared<P> {
 
     pub fn review(&self, review: Review<P>) -> Vec<Event> {
         let Review { state, snapshot, error } = review;
-        let Some(error) = error else {
-            let plugin = state.plugins.shadow().map(|it| (it.digest(), self.combine(Some(it), state.rules.active())));
-            let rules = state.rules.shadow().map(|it| (it.digest(), self.combine(state.plugins.active(), Some(it))));
-            let shadows = plugin.into_iter().chain(rules);
-            return shadows
-                .filter_map(|(digest, shadow)| ask_shadow(&state.active, digest, shadow, &snapshot))
-                .collect();
-        };
+        let Some(error) = error else { return self.ask_shadows(&state, &snapshot) };
         let event = if error.blames_rules() {
             self.strike_rules(&state, &snapshot, error)
         } else {
             self.strike_plugin(&state, &snapshot, error)
         };
         event.into_iter().collect()
+    }
+
+    fn ask_shadows(&self, state: &State<P>, snapshot: &P::Snapshot) -> Vec<Event> {
+        let mut events = Vec::new();
+        if let Some(plugin) = state.plugins.shadow() {
+            let shadow = self.combine(Some(plugin), state.rules.active());
+            events.extend(ask_shadow(&state.active, plugin.digest(), shadow, snapshot));
+        }
+        if let Some(rules) = state.rules.shadow() {
+            let shadow = self.combine(state.plugins.active(), Some(rules));
+            events.extend(ask_shadow(&state.active, rules.digest(), shadow, snapshot));
+        }
+        events
     }
 
     fn strike_plugin(&self, state: &State<P>, snapshot: &P::Snapshot, error: StepError) -> Option<Event> {
