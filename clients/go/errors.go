@@ -16,7 +16,7 @@ type Error struct {
 	Message    string      `json:"message"`
 }
 
-// Violation is a rule of the guard that a decision broke.
+// Violation is a rule that a decision broke: one of the guard's, or of the team's.
 type Violation struct {
 	// The rule's id.
 	Rule string `json:"rule"`
@@ -40,9 +40,9 @@ const (
 	KindInvalid Kind = "invalid"
 	// Over a stated limit.
 	KindTooLarge Kind = "too_large"
-	// The plugin would not load, trapped or hit a limit.
+	// The plugin or the team's rules would not load, trapped or hit a limit.
 	KindFault Kind = "fault"
-	// The guard refused the decision.
+	// The guard or the team's rules refused the decision.
 	KindForbidden Kind = "forbidden"
 	// The subject moved on, or a key was reused with another snapshot. Observe again.
 	KindConflict Kind = "conflict"

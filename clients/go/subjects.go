@@ -16,7 +16,7 @@ const (
 	SubjectWorking SubjectState = "working"
 	// SubjectSettled has nothing to do.
 	SubjectSettled SubjectState = "settled"
-	// SubjectStopped has failed, and waits for [Client.Reset].
+	// SubjectStopped has failed, and waits for [Client.Reset], or for [Client.ResetMemory] under [Step].
 	SubjectStopped SubjectState = "stopped"
 	// SubjectStuck cannot go on until something outside changes.
 	SubjectStuck SubjectState = "stuck"

@@ -47,8 +47,8 @@ const BROKEN_PIPE: u8 = 141;
 
 const AFTER_HELP: &str = "POLICY is supersession, rebaseline or revert-gate.
 
-Exit codes: 0 done; 1 a check found something; 2 bad usage or input; 3 the plugin failed; \
-4 the guard or the team's rules refused; 5 a conflict, or the store failed.";
+Exit codes: 0 done; 1 a check found something; 2 bad usage or input; 3 the plugin or the rules failed; \
+4 the guard or the team's rules refused; 5 a conflict, or the store, a server or a registry failed.";
 
 #[derive(Subcommand)]
 enum Command {
@@ -78,15 +78,15 @@ enum Command {
     Promote(versions::Promote),
     /// Show which plugins decide, and why
     Status(status::Status),
-    /// Run the recorded snapshots through a plugin and show what would differ
+    /// Run the recorded snapshots through a plugin or rules, and show what would differ
     Replay(replay::Replay),
     /// Check a plugin against every order of events
     Verify(verify::Verify),
     /// Play one order of events and show its timeline
     Simulate(simulate::Simulate),
-    /// Write a plugin project to start from
+    /// Write a project to start from, for a plugin or for rules
     New(new::New),
-    /// Build a project in Go or Rust into a plugin
+    /// Build a project in Go or Rust into a plugin or rules
     Build(build::Build),
     /// Print a JSON Schema, or the sidecar's OpenAPI document
     Schema(schema::Schema),

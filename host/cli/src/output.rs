@@ -50,6 +50,11 @@ impl Output {
         if self.json { self.json_line(&serde_json::to_vec(data)?) } else { self.text(text()) }
     }
 
+    /// A value that has no form for people but indented JSON.
+    pub fn value(&self, value: &serde_json::Value) -> io::Result<()> {
+        self.either(value, || format!("{value:#}").lines().map(plain).collect::<Vec<_>>().join("\n"))
+    }
+
     pub fn paint(&self, style: Style, text: impl Display) -> String {
         let text = plain(text);
         if self.colour { format!("\x1b[{}m{text}\x1b[0m", style as u8) } else { text }

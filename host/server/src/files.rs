@@ -58,7 +58,7 @@ pub fn checked_tunables(mut tunables: Vec<Tunable>) -> Result<Vec<Tunable>> {
 ///
 /// # Errors
 /// If it cannot be read, has a line that is no tunable, or gives a name twice.
-pub fn read_tunables(path: &Path) -> Result<Vec<Tunable>> {
+pub(crate) fn read_tunables(path: &Path) -> Result<Vec<Tunable>> {
     if !path.try_exists().with_context(|| cannot_read(path))? {
         return Ok(Vec::new());
     }
@@ -78,7 +78,7 @@ pub fn read_setup(path: &Path) -> Result<Setup> {
 }
 
 /// Where the setup of `NAME.wasm` may be in a plugin folder.
-pub fn setup_paths(wasm: &Path) -> [PathBuf; 3] {
+pub(crate) fn setup_paths(wasm: &Path) -> [PathBuf; 3] {
     ["setup.yaml", "setup.yml", "setup.json"].map(|extension| wasm.with_extension(extension))
 }
 
@@ -86,7 +86,7 @@ pub fn setup_paths(wasm: &Path) -> [PathBuf; 3] {
 ///
 /// # Errors
 /// As [`read_setup`], or if there are two such files.
-pub fn read_setup_beside(wasm: &Path) -> Result<Setup> {
+pub(crate) fn read_setup_beside(wasm: &Path) -> Result<Setup> {
     let mut found = Vec::new();
     for path in setup_paths(wasm) {
         if path.try_exists().with_context(|| cannot_read(&path))? {

@@ -46,7 +46,7 @@ pub use listing::{Selection, Summary};
 pub use open::Missing;
 pub use sample::GateSnapshots;
 pub use servers::ServerSettings;
-pub use stepped::Report;
+pub(crate) use stepped::Report;
 pub use subjects::{Standing, Subject};
 pub(crate) use versions::{Attachments, Pairing, fingerprint};
 pub use versions::{RecordedChange, Role, StoredVersions, Track, Version};

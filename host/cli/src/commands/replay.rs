@@ -109,13 +109,13 @@ impl<'a> Difference<'a> {
                 if fields.is_empty() {
                     return None;
                 }
-                decision_in(&answer.json)
+                serde_json::from_slice::<Value>(&answer.json).unwrap_or_default()["decision"].take()
             }
             Err(failure) => json!({"error": failure}),
         };
         let was = match entry.detail.get("error") {
             Some(error) => json!({"error": error}),
-            None => decision_in(&entry.answer),
+            None => entry.decision(),
         };
         Some(Self { id: entry.id, subject: &entry.subject, fields, was, now })
     }
@@ -132,10 +132,4 @@ impl<'a> Difference<'a> {
         }
         lines.join("\n")
     }
-}
-
-/// Null if the JSON holds none.
-fn decision_in(answer: &[u8]) -> Value {
-    let mut answer: Value = serde_json::from_slice(answer).unwrap_or_default();
-    answer.get_mut("decision").map(Value::take).unwrap_or_default()
 }

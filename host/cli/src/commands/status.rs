@@ -22,9 +22,7 @@ pub struct Status {
 impl Status {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
         if let Some(client) = self.source.client()? {
-            let status = client.status()?;
-            let indented = || format!("{status:#}").lines().map(plain).collect::<Vec<_>>().join("\n");
-            context.out.either(&status, indented)?;
+            context.out.value(&client.status()?)?;
             return Ok(ExitCode::SUCCESS);
         }
         let status = status::Status::of_store(&context.catalog, &self.source.store.read()?)?;

@@ -235,3 +235,37 @@ fn a_plugin_and_its_rules_come_and_go_together_and_both_must_be_signed() {
     await_standing(&server, &format!("active={}", builtin_digest()));
     assert_eq!(dir.status()["rules"]["active"], Value::Null);
 }
+
+#[test]
+#[ignore = "needs target/plugins; run ./dev test"]
+fn a_return_to_the_builtin_plugin_goes_in_with_its_new_rules_or_not_at_all() {
+    let dir = TestDir::new();
+    let (plugin, plugin_entry) = local(&dir, 1);
+    let strict = dir.variant("window-rules", 1, "strict.wasm");
+    let lenient = dir.variant("saboteur-rules", 1, "lenient.wasm");
+    dir.write("plugins/day.yaml", "instants: [2026-03-02T12:00:00Z]");
+    declare(&dir, &format!("active:{plugin_entry}"));
+    let server = dir.serve("--plugins plugins");
+    await_standing(&server, &format!("active={plugin}"));
+
+    let builtin_under = |name: &str, digest: &str| {
+        format!("active: {{source: builtin}}\nrules: {{source: ../{name}.wasm, digest: '{digest}', setup: day.yaml}}")
+    };
+    declare(&dir, &builtin_under("strict", &strict));
+    await_problem(&server, "cutover_in_window");
+    assert_eq!(dir.status()["active"], plugin);
+
+    declare(&dir, &builtin_under("lenient", &lenient));
+    await_standing(&server, &format!("active={}, rules={lenient}", builtin_digest()));
+}
+
+#[test]
+#[ignore = "needs target/plugins; run ./dev test"]
+fn a_key_with_no_value_does_not_pass_for_no_key() {
+    let dir = TestDir::new();
+    let (_, entry) = local(&dir, 1);
+    declare(&dir, &format!("key: \nactive:{entry}"));
+    let server = dir.serve("--plugins plugins");
+    await_problem(&server, "key: it has no value");
+    assert_eq!(dir.status()["active"], builtin_digest());
+}

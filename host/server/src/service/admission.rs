@@ -17,6 +17,8 @@ pub struct Candidate<'a> {
     pub plugin: Option<Offer<'a, AnyPlugin>>,
     /// None keeps the active rules.
     pub rules: Option<Offer<'a, AnyRules>>,
+    /// The built-in plugin returns when the rules come, so it is the one that must pass them.
+    pub drop_plugin: bool,
     /// The active rules go when the plugin comes, so it need not pass them.
     pub drop_rules: bool,
     /// The team's own cases.
@@ -34,7 +36,7 @@ pub struct Offer<'a, T> {
     pub loaded: T,
     /// Its bytes.
     pub wasm: &'a [u8],
-    /// The name of its file.
+    /// The name of its file, or its address in a registry.
     pub source: String,
     /// For the built-in snapshots and the model check. It is stored with the version, and no live call gets it.
     pub setup: Setup,
@@ -64,6 +66,7 @@ pub struct Passed<'a> {
     pub warnings: Vec<String>,
     pub(super) policy: AnyPolicy,
     pub(super) wasm: Vec<&'a [u8]>,
+    pub(super) drop_plugin: bool,
     pub(super) drop_rules: bool,
     /// The plugin and the rules that the gate tried together.
     pub(super) pairing: Pairing,
@@ -109,7 +112,7 @@ pub fn examine<'a>(host: &Host, candidate: Candidate<'a>) -> Result<Admission<'a
     let stored = host.store.versions(policy.name)?;
     let mut new_plugin = candidate.plugin.as_ref().map(|offer| offer.version(offer.loaded.contract().interface));
     let mut new_rules = candidate.rules.as_ref().map(|offer| offer.version(offer.loaded.interface()));
-    let plugin_version = new_plugin.as_ref().or(stored.plugin.versions.active());
+    let plugin_version = new_plugin.as_ref().or(stored.plugin.versions.active().filter(|_| !candidate.drop_plugin));
     let plugin_setup = plugin_version.map(|version| version.setup.clone()).unwrap_or_default();
     // Later plugins are then tried on the labels and the instants that these rules were.
     if let Some(rules) = new_rules.as_mut().filter(|rules| rules.setup.is_empty()) {
@@ -146,7 +149,8 @@ pub fn examine<'a>(host: &Host, candidate: Candidate<'a>) -> Result<Admission<'a
     };
     let refuse = |why: String| {
         let active = sentences::name(Role::Plugin, stored.plugin.versions.active());
-        Ok(Admission::Refused(if candidate.plugin.is_some() { why } else { sentences::rules_refused(&active, &why) }))
+        let plugin_changes = candidate.plugin.is_some() || candidate.drop_plugin;
+        Ok(Admission::Refused(if plugin_changes { why } else { sentences::rules_refused(&active, &why) }))
     };
     let (report, verification) = match outcome {
         Outcome::Passed(report, verification) => (report, verification),
@@ -161,6 +165,7 @@ pub fn examine<'a>(host: &Host, candidate: Candidate<'a>) -> Result<Admission<'a
     }
     let wasm = [candidate.plugin.map(|offer| offer.wasm), candidate.rules.map(|offer| offer.wasm)];
     Ok(Admission::Passed(Box::new(Passed {
+        drop_plugin: candidate.drop_plugin && new_plugin.is_none(),
         drop_rules: candidate.drop_rules && new_rules.is_none(),
         plugin: new_plugin,
         rules: new_rules,

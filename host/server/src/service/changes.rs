@@ -280,14 +280,21 @@ fn swap_commands(passed: &Passed, as_shadow: bool, mut from: Option<Selector>) -
             ));
         }
     }
-    if passed.drop_rules && !as_shadow {
-        commands.push(removal_of_rules());
+    for (role, is_dropped) in [(Role::Plugin, passed.drop_plugin), (Role::Rules, passed.drop_rules)] {
+        if is_dropped && !as_shadow {
+            commands.push(removal(role));
+        }
     }
     commands
 }
 
-fn removal_of_rules() -> (Role, Command<Version>) {
-    (Role::Rules, Command::Rollback { from: None, to: Some(Selector::BUILTIN) })
+fn removal(role: Role) -> (Role, Command<Version>) {
+    (role, Command::Rollback { from: None, to: Some(Selector::BUILTIN) })
+}
+
+/// Returns to the built-in plugin, to no rules, or to both at once.
+pub(super) fn remove(host: &Host, policy: AnyPolicy, roles: impl Iterator<Item = Role>) -> Result<Outcome, Failure> {
+    run(host, policy, &roles.map(removal).collect::<Vec<_>>(), &Extras::default())
 }
 
 /// Makes what passed the gate active, or the shadow. `from` names the version that must be active.

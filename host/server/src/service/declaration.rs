@@ -11,7 +11,7 @@ mod watcher;
 
 pub use lag::Declared;
 pub(super) use lag::LagGauge;
-pub(super) use watcher::{Declarations, is_yaml};
+pub(super) use watcher::Declarations;
 
 use super::Host;
 use super::folder::Folder;
@@ -138,11 +138,16 @@ impl Reader<'_> {
     /// None for a YAML file that is something else, such as cases.
     fn read(&mut self, name: &str) -> Result<Option<Declaration>> {
         let text = files::read_text(&self.path(name), MAX_FILE_BYTES);
+        let has_field = |field| text.as_ref().is_ok_and(|text| text.lines().any(|line| line.starts_with(field)));
         if !is_declaration(name) {
-            let has_key = |key| text.as_ref().is_ok_and(|text| text.lines().any(|line| line.starts_with(key)));
-            ensure!(!(has_key("policy:") && has_key("active:")), "a declaration's name must end in {}", SUFFIXES[0]);
+            ensure!(
+                !(has_field("policy:") && has_field("active:")),
+                "a declaration's name must end in {}",
+                SUFFIXES[0]
+            );
             return Ok(None);
         }
+        let names_key = has_field("key:");
         let text = text?;
         let mut documents = Documents::new(text.as_bytes())?;
         let file: DeclarationFile = documents.next().context("it is empty")??.parse()?;
@@ -150,6 +155,8 @@ impl Reader<'_> {
 
         let policy = self.host.catalog.find(&file.policy);
         let policy = policy.with_context(|| format!("policy: there is no policy {:?}", file.policy))?;
+        // A template whose variable is unset leaves this behind, and it must not switch the demand off.
+        ensure!(file.key.is_some() || !names_key, "key: it has no value; name a public key, or take the line out");
         let key = file.key.map(|key| PublicKey::read(&self.path(&key))).transpose().context("key")?;
         let active = if file.active.source == BUILTIN {
             let is_bare = file.active == EntryFile { source: BUILTIN.into(), ..EntryFile::default() };

@@ -6,14 +6,13 @@
 
 use super::admission::{self, Admission, Candidate, Offer};
 use super::changes::{self, FolderContent};
-use super::declaration::is_yaml;
 use super::{Host, panics};
 use crate::files;
 use crate::source::{Demands, Fetched, Keys, Source, bundle_path};
 use crate::store::{Role, StoreError, fingerprint};
 use anyhow::{Context, ensure};
 use rollgate::cases::Case;
-use rollgate::json::{Catalog, Component, Failure};
+use rollgate::json::{Catalog, Component, Failure, Kind};
 use rollgate::swap::{Digest, Versioned};
 use rollgate::{Setup, Tunable};
 use std::collections::{BTreeMap, HashMap};
@@ -26,6 +25,12 @@ use std::time::{Duration, Instant};
 pub(super) const SETTLE: Duration = Duration::from_millis(500);
 /// After a server has ended so often while it examined a file, it leaves that file alone when it starts.
 const MAX_UNFINISHED_EXAMINATIONS: u64 = 3;
+
+/// Whether a file is left to the watcher of declarations. That looks at all YAML, so that a declaration with the wrong
+/// name is not passed over in silence.
+pub(super) fn is_yaml(name: &str) -> bool {
+    name.ends_with(".yaml") || name.ends_with(".yml")
+}
 
 /// A folder of plugins, and what they must pass.
 #[derive(Debug)]
@@ -274,7 +279,13 @@ impl Watcher {
         if !self.has_had_its_turn(host, &component, known, at_start)? {
             let (source, setup) = (content.name.clone(), content.setup.clone());
             let offer = Offer { loaded: component, wasm: &content.fetched.wasm, source, setup };
-            match admission::examine(host, Candidate { cases: &self.folder.cases, ..Candidate::of(offer) })? {
+            let admission =
+                match admission::examine(host, Candidate { cases: &self.folder.cases, ..Candidate::of(offer) }) {
+                    // The active counterpart does not load. Another file may replace it, so the scan must go on.
+                    Err(failure) if failure.kind == Kind::Fault => Admission::Refused(failure.message),
+                    answer => answer?,
+                };
+            match admission {
                 Admission::Passed(passed) => changes::swap_from_folder(host, &passed, known)?,
                 Admission::Refused(refusal) => {
                     self.refused_by_gate.insert(content.name.clone(), place);

@@ -63,7 +63,7 @@ pub struct Listed {
 
 impl Listed {
     /// Whether it is a subject of `step`, so that the store has no memory of it.
-    pub fn is_kept_by_controller(&self) -> bool {
+    pub(crate) fn is_kept_by_controller(&self) -> bool {
         self.position.revision == 0
     }
 }

@@ -10,7 +10,7 @@ pub use types::*;
 
 use super::lifecycle::{self, Listed};
 use crate::store::{Entry, EntryKind, Store, timestamp};
-use calls::{Calls, compartment_of};
+use calls::Calls;
 use rollgate::json::{AnyPolicy, Failure};
 use rollgate::policy::SubjectState;
 use rollgate::swap::Digest;
@@ -138,7 +138,7 @@ fn history(turning_points: &[Entry], narrator: &dyn Narrator, plugins: &Plugins)
         }
         match entry.kind {
             EntryKind::Apply | EntryKind::Decide => {
-                let before = calls_before.insert(compartment_of(entry), entry);
+                let before = calls_before.insert(entry.compartment(), entry);
                 events.extend(narrator.events(entry, before).unwrap_or_else(|| vec![Event::in_plugins_words(entry)]));
             }
             EntryKind::Error => events.push(Event::new(entry, EventKind::Error, failure_of(entry))),
@@ -146,7 +146,7 @@ fn history(turning_points: &[Entry], narrator: &dyn Narrator, plugins: &Plugins)
                 let act = entry.kind.name();
                 let text = detail(entry, "message").map_or(act.into(), |message| format!("{act}: {message}"));
                 events.push(Event::new(entry, EventKind::Operator, text));
-                calls_before.retain(|name, _| compartment_of(entry).is_some_and(|edited| Some(edited) != *name));
+                calls_before.retain(|name, _| entry.compartment().is_some_and(|edited| Some(edited) != *name));
             }
             _ => {}
         }
@@ -229,7 +229,7 @@ impl Event {
         Self {
             at: timestamp(entry.at),
             entry: entry.id,
-            compartment: compartment_of(entry).map(String::from),
+            compartment: entry.compartment().map(String::from),
             kind,
             text,
             nodes: Vec::new(),

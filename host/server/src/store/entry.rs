@@ -165,6 +165,17 @@ struct Effect<'a> {
 }
 
 impl Entry {
+    /// The compartment that it is about. None if it is about a whole subject, or about none.
+    pub fn compartment(&self) -> Option<&str> {
+        self.detail.get("compartment")?.as_str()
+    }
+
+    /// The decision in its answer. Null if it holds none.
+    pub fn decision(&self) -> serde_json::Value {
+        let mut answer: serde_json::Value = serde_json::from_slice(&self.answer).unwrap_or_default();
+        answer.get_mut("decision").map(serde_json::Value::take).unwrap_or_default()
+    }
+
     /// An entry as of now, with no subject and no detail.
     pub fn new(kind: EntryKind, policy: &'static str, plugin: &str) -> Self {
         Self {

@@ -90,7 +90,7 @@ impl Store {
     ///
     /// # Errors
     /// If the store fails.
-    pub fn latest_in_state(&self, state: SubjectState, limit: u64) -> Result<Vec<Summary>> {
+    pub(crate) fn latest_in_state(&self, state: SubjectState, limit: u64) -> Result<Vec<Summary>> {
         let query =
             concat!("SELECT * FROM ", all_subjects!(), "WHERE state = $1 ORDER BY since DESC, policy, name LIMIT $2");
         self.read(|sql| sql.query(query, &[Text(state.name()), Number(limit)]))?
@@ -103,7 +103,7 @@ impl Store {
     ///
     /// # Errors
     /// If the store fails.
-    pub fn count_subjects(&self) -> Result<HashMap<(String, String), u64>> {
+    pub(crate) fn count_subjects(&self) -> Result<HashMap<(String, String), u64>> {
         let query = concat!("SELECT policy, state, count(*) FROM ", all_subjects!(), "GROUP BY policy, state");
         let rows = self.read(|sql| sql.query(query, &[]))?;
         rows.into_iter().map(|mut row| Ok(((row.text()?, row.text()?), row.number()?))).collect()

@@ -23,7 +23,7 @@ impl Store {
     ///
     /// # Errors
     /// If the store fails.
-    pub fn note_steps(&self, reports: &[Report]) -> Result<()> {
+    pub(crate) fn note_steps(&self, reports: &[Report]) -> Result<()> {
         let mut news = Vec::new();
         for report in reports {
             let query = "SELECT state, since, reason FROM rollgate_stepped WHERE policy = $1 AND name = $2";

@@ -22,7 +22,7 @@ pub struct Version {
     pub tunables: Vec<Tunable>,
     /// The interface that it exports. Null if it was admitted when the policy had only its first contract.
     pub interface: Option<String>,
-    /// The name of the file that it came from.
+    /// The name of the file that it came from, or its address in a registry.
     pub source: String,
     /// In RFC 3339.
     pub admitted_at: String,

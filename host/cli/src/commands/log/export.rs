@@ -2,7 +2,7 @@
 
 use super::{clean_snapshot, is_readable};
 use crate::commands::options::Context;
-use crate::output::{Output, note, plain};
+use crate::output::note;
 use anyhow::{Context as _, Result, ensure};
 use rollgate::Tunable;
 use rollgate::cases::{Record, RecordedPart};
@@ -18,11 +18,11 @@ pub fn entry(context: &Context, store: &Store, id: u64) -> Result<ExitCode> {
     let snapshot = clean_snapshot(context, &entry, &tunables_of(&entry)?)?;
     let snapshot = snapshot.with_context(|| format!("entry {id} holds no snapshot"))?;
     // A call that the plugin failed becomes a case that any guarded decision passes.
-    let mut expect = decision_of(&entry).as_object().cloned().unwrap_or_default();
+    let mut expect = entry.decision().as_object().cloned().unwrap_or_default();
     expect.shift_remove("message");
     let why = format!("Recorded at {} from {}.", timestamp(entry.at), entry.plugin);
     let case = json!({"name": format!("recorded_{id}"), "policy": entry.policy, "why": why, "snapshot": snapshot, "expect": expect});
-    print(context.out, &case)?;
+    context.out.value(&case)?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -60,7 +60,7 @@ pub fn history(context: &Context, store: &Store, filter: Filter, first: u64) -> 
             fields.shift_insert(1, "policy".into(), filter.policy.into());
             fields.shift_insert(2, "why".into(), why.as_str().into());
         }
-        print(context.out, &case)?;
+        context.out.value(&case)?;
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -77,7 +77,7 @@ fn next_record(entries: &mut Peekable<impl Iterator<Item = Entry>>) -> Option<Re
         // A reset in the same revision as a call is that call's own doing: it began a new generation.
         match entries.next_if(|call| is_decided(call) && call.revision == revision && revision > 0) {
             Some(call) => first = call,
-            None => return Some(Record::Reset { compartment: compartment_of(&first) }),
+            None => return Some(Record::Reset { compartment: first.compartment().map(String::from) }),
         }
     }
     let mut parts = vec![part_of(first)];
@@ -90,34 +90,21 @@ fn next_record(entries: &mut Peekable<impl Iterator<Item = Entry>>) -> Option<Re
 }
 
 fn is_another(entry: &Entry, parts: &[RecordedPart]) -> bool {
-    let compartment = compartment_of(entry);
-    compartment.is_some() && parts.iter().all(|part| part.compartment.is_some() && part.compartment != compartment)
+    let compartment = entry.compartment();
+    compartment.is_some()
+        && parts.iter().all(|part| part.compartment.is_some() && part.compartment.as_deref() != compartment)
 }
 
 fn part_of(entry: Entry) -> RecordedPart {
     RecordedPart {
         id: entry.id,
-        compartment: compartment_of(&entry),
+        compartment: entry.compartment().map(String::from),
         tunables: tunables_of(&entry).unwrap_or_default(),
-        decision: decision_of(&entry),
+        decision: entry.decision(),
         snapshot: Document::json(entry.snapshot.to_vec()),
     }
 }
 
-fn compartment_of(entry: &Entry) -> Option<String> {
-    Some(entry.detail.get("compartment")?.as_str()?.to_owned())
-}
-
 fn tunables_of(entry: &Entry) -> Result<Vec<Tunable>> {
     Ok(entry.detail.get("tunables").map(Vec::deserialize).transpose()?.unwrap_or_default())
-}
-
-/// Null if the entry holds none.
-fn decision_of(entry: &Entry) -> Value {
-    let mut answer: Value = serde_json::from_slice(&entry.answer).unwrap_or_default();
-    answer.get_mut("decision").map(Value::take).unwrap_or_default()
-}
-
-fn print(out: Output, case: &Value) -> std::io::Result<()> {
-    out.either(case, || format!("{case:#}").lines().map(plain).collect::<Vec<_>>().join("\n"))
 }

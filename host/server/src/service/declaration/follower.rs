@@ -97,7 +97,12 @@ fn change(context: &Context, due: &[&Task]) -> Result<Finding, Failure> {
     let cases =
         context.folder.cases.iter().chain(due.iter().flat_map(|task| &task.entry).flat_map(|entry| &entry.cases));
     let cases: Vec<_> = cases.cloned().collect();
-    let mut candidate = Candidate { cases: &cases, ..Candidate::default() };
+    let mut candidate = Candidate {
+        cases: &cases,
+        drop_plugin: empties(Place::Active),
+        drop_rules: empties(Place::Rules),
+        ..Candidate::default()
+    };
     for task in due {
         if let Err(refusal) = offer(context, task, &mut candidate) {
             return Ok(Finding::Refused(refusal));
@@ -106,15 +111,9 @@ fn change(context: &Context, due: &[&Task]) -> Result<Finding, Failure> {
 
     if empties(Place::Shadow) {
         changes::drop_shadow(host, policy, Role::Plugin, None)?;
-    }
-    candidate.drop_rules = empties(Place::Rules) && candidate.plugin.is_some();
-    if empties(Place::Rules) && !candidate.drop_rules {
-        return_to(context, Role::Rules, Selector::BUILTIN)?;
-    }
-    if empties(Place::Active) {
-        return_to(context, Role::Plugin, Selector::BUILTIN)?;
-    }
-    if candidate.plugin.is_some() || candidate.rules.is_some() {
+    } else if due.iter().all(|task| task.entry.is_none()) {
+        changes::remove(host, policy, due.iter().map(|task| task.place.role()))?;
+    } else {
         match admission::examine(host, candidate)? {
             Admission::Passed(passed) => put_in_place(context, due, &passed)?,
             Admission::Refused(refusal) => return Ok(Finding::Refused(refusal)),
@@ -162,13 +161,10 @@ fn put_in_place(context: &Context, due: &[&Task], passed: &Passed) -> Result<(),
             return changes::promote(host, policy, role, Some(Selector::of(shadow))).map(drop);
         }
         if let Some(earlier) = versions.history().find(|earlier| task.names(earlier)) {
-            return return_to(context, role, Selector::of(earlier));
+            let rollback =
+                Rollback { role, from: None, to: Some(Selector::of(earlier)), with_rules: false, force: false };
+            return changes::rollback(host, policy, rollback).map(drop);
         }
     }
     changes::swap(host, passed, due[0].place == Place::Shadow, None).map(drop)
-}
-
-fn return_to(context: &Context, role: Role, version: Selector) -> Result<(), Failure> {
-    let rollback = Rollback { role, from: None, to: Some(version), with_rules: false, force: false };
-    changes::rollback(context.host, context.policy, rollback).map(drop)
 }

@@ -3,18 +3,13 @@
 use super::follower::Follower;
 use super::task::LastFollowed;
 use super::{Reader, is_declaration};
-use crate::service::folder::{Folder, Inode, SETTLE};
+use crate::service::folder::{Folder, Inode, SETTLE, is_yaml};
 use crate::service::{Host, panics};
 use crate::store::{DeclaredEntry, RefusedFile};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
-
-/// Every YAML file is looked at, so that a declaration with the wrong name is not passed over in silence.
-pub fn is_yaml(name: &str) -> bool {
-    name.ends_with(".yaml") || name.ends_with(".yml")
-}
 
 /// Follows the declarations of a [`Folder`].
 pub struct Declarations {

@@ -1,6 +1,6 @@
 //! The entries of the journal that a story is told from. However long the journal is, only so much of it is held.
 
-use super::{Narrator, detail, halted_state};
+use super::{Narrator, halted_state};
 use crate::service::lifecycle::Listed;
 use crate::store::{Entry, EntryKind, Filter, Order, Store, StoreError};
 use bytes::Bytes;
@@ -33,12 +33,8 @@ pub struct Calls {
     pub latest: BTreeMap<Name, Entry>,
 }
 
-pub fn compartment_of(entry: &Entry) -> Option<&str> {
-    detail(entry, "compartment")
-}
-
 fn name_of(entry: &Entry) -> Name {
-    compartment_of(entry).map(String::from)
+    entry.compartment().map(String::from)
 }
 
 /// Newest first, without those that are damaged.
@@ -135,9 +131,9 @@ impl Calls {
     }
 
     fn was_edited_since(&self, call: &Entry, kind: EntryKind) -> bool {
-        let compartment = compartment_of(call).unwrap_or(rollgate::DEFAULT_COMPARTMENT);
+        let compartment = call.compartment().unwrap_or(rollgate::DEFAULT_COMPARTMENT);
         let mut later = self.turning_points.iter().rev().take_while(|entry| entry.id > call.id);
-        later.any(|entry| entry.kind == kind && compartment_of(entry).is_none_or(|edited| edited == compartment))
+        later.any(|entry| entry.kind == kind && entry.compartment().is_none_or(|edited| edited == compartment))
     }
 }
 
