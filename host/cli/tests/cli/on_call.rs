@@ -85,6 +85,12 @@ fn of_ten_subjects_two_commands_give_the_subject_the_node_the_cause_and_the_reme
     let stuck = dir.on_terminal("rollgate show rebaseline --subject runtime");
     assert_has(&stuck, &["Batch 1 waits for a node that went down", "at fault  n2\n", "Bring the node back"]);
 
+    // Once that node is taken out, the next batch starts.
+    apply(&server, "runtime", "c-ww");
+    assert_eq!(kinds(&show(&dir, "rebaseline --subject runtime")), "started stuck passed started");
+    apply(&server, "busy-0", "--w");
+    assert_eq!(texts(&show(&dir, "rebaseline --subject busy-0")), ["batch 1 started: n1, n2", "batch 1 started: n3"]);
+
     let story = show(&dir, "rebaseline --subject kernel");
     assert_eq!(kinds(&story), "started passed started failed stopped");
     assert_eq!(texts(&story)[2..4], ["batch 2 started: n3, n4", "batch 2 failed: 1 succeeded, 1 failed (n4)"]);

@@ -19,22 +19,28 @@ impl Narrator for Rollout {
 
     fn events(&self, call: &Entry, before: Option<&Entry>) -> Option<Vec<Event>> {
         let decision: Decision = decision_of(call)?;
-        let earlier: Option<Decision> = before.and_then(decision_of);
-        let had_open_batch = earlier.is_some_and(|earlier| !earlier.state.batch.is_empty());
+        let earlier: Decision = before.and_then(decision_of).unwrap_or_default();
+        let earlier_batch: HashSet<&str> = earlier.state.batch.iter().map(|entry| entry.name.as_str()).collect();
+        // A batch whose nodes have all left ends with no outcome.
+        let goes_on = decision.state.batch.iter().any(|entry| earlier_batch.contains(entry.name.as_str()));
         let is_open = !decision.state.batch.is_empty();
 
         let mut events = Vec::new();
         if let Some(outcome) = decision.outcome {
             events.push(batch_ended(call, &decision.state, outcome));
         }
-        if is_open && (decision.outcome.is_some() || !had_open_batch) {
+        if is_open && (decision.outcome.is_some() || !goes_on) {
             let nodes: Vec<String> = decision.state.batch.iter().map(|entry| entry.name.clone()).collect();
             let text = format!("batch {} started: {}", open_batch_number(&decision.state), list(&nodes));
             events.push(Event { nodes, ..Event::new(call, EventKind::Started, text) });
         }
         // That a batch is still open, or that a stop still holds, is no news.
-        let has_new_state = halted_state(call) != before.and_then(halted_state);
-        if has_new_state && (halted_state(call).is_some() || events.is_empty()) || !is_open && !decision.state.stopped {
+        let is_news = match (before.and_then(halted_state), halted_state(call)) {
+            (was, Some(is)) => was != Some(is),
+            (Some(_), None) if events.is_empty() => true,
+            (_, None) => !is_open,
+        };
+        if is_news {
             events.push(Event::in_plugins_words(call));
         }
         for event in &mut events {
