@@ -61,8 +61,11 @@ impl Show {
                 Some(self.source.command(&format!("reset {policy}{}{compartment}", flag("subject", &self.subject))))
             }
             // No route changes a plugin.
-            Action::Rollback { .. } if self.source.is_server() => None,
+            Action::Rollback { .. } | Action::RollbackRules { .. } if self.source.is_server() => None,
             Action::Rollback { from } => Some(self.source.command(&format!("rollback {policy}{}", flag("from", from)))),
+            Action::RollbackRules { from } => {
+                Some(self.source.command(&format!("rollback {policy} --rules{}", flag("from", from))))
+            }
         }
     }
 }

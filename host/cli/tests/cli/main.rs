@@ -17,6 +17,7 @@ mod monitoring;
 mod new;
 mod on_call;
 mod postgres;
+mod prometheus;
 mod readiness;
 #[cfg(feature = "oci")]
 mod registry;

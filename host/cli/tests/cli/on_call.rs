@@ -195,6 +195,7 @@ fn a_pool_and_a_schema_change_have_stories_too() {
 }
 
 #[test]
+#[ignore = "needs target/plugins; run ./dev test"]
 fn a_plugin_that_fails_on_a_subject_is_named_with_its_rollback() {
     let dir = TestDir::new();
     let digest = dir.variant("saboteur", 1, "ours.wasm");
@@ -209,6 +210,31 @@ fn a_plugin_that_fails_on_a_subject_is_named_with_its_rollback() {
     dir.run(story["problems"][0]["command"].as_str().unwrap()).exits(0);
     tick(PANICS).exits(0);
     assert_eq!(show(&dir, "revert-gate --subject s")["problems"], json!([]));
+}
+
+/// A revert that is sent, with a wish for guests/testing/saboteur-rules.rs.
+pub fn revert_with(wish: &str) -> Value {
+    let mut snapshot = window(0);
+    snapshot["requests"] = json!([{"action": "revert"}]);
+    snapshot["labels"] = json!({"rules": wish});
+    snapshot
+}
+
+#[test]
+#[ignore = "needs target/plugins; run ./dev test"]
+fn rules_that_fault_get_a_rollback_and_rules_that_refuse_get_none() {
+    let dir = TestDir::new();
+    dir.run("rollgate swap $P/saboteur-rules.wasm").exits(0);
+    let tick = |wish| dir.feed("rollgate apply revert-gate --subject s", revert_with(wish));
+    let problem = || show(&dir, "revert-gate --subject s")["problems"][0].take();
+    tick("").exits(0);
+    tick("forbid").exits(4);
+    let refused = problem();
+    assert_has(&refused.to_string(), &["asked_to", "disagree"]);
+    assert_eq!(refused["action"], Value::Null);
+    tick("panic").exits(3);
+    dir.run(problem()["command"].as_str().unwrap()).exits(0);
+    tick("panic").exits(0);
 }
 
 #[test]

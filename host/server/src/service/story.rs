@@ -1,6 +1,7 @@
 //! One subject's story: what holds it up, what to do about it, and how it came there. It is told from the journal.
 
 mod calls;
+mod plugins;
 mod rebaseline;
 mod revert_gate;
 mod supersession;
@@ -11,9 +12,9 @@ pub use types::*;
 use super::lifecycle::{self, Listed};
 use crate::store::{Entry, EntryKind, Store, timestamp};
 use calls::Calls;
+use plugins::{Plugins, failure_of};
 use rollgate::json::{AnyPolicy, Failure};
 use rollgate::policy::SubjectState;
-use rollgate::swap::Digest;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -84,7 +85,7 @@ pub fn tell(store: &Store, policy: AnyPolicy, subject: &str) -> Result<Story, Fa
         plugin: calls.last.as_ref().map(|call| plugins.named(&call.plugin)),
         history: history(&calls.turning_points, narrator, &plugins),
         history_is_cut: calls.is_cut,
-        problems: calls.failing.iter().map(|call| failing_calls(call, &plugins)).collect(),
+        problems: calls.failing.iter().map(|call| plugins.problem_of(call)).collect(),
         compartments: Vec::new(),
         nodes: Vec::new(),
         subject,
@@ -102,29 +103,6 @@ pub fn tell(store: &Store, policy: AnyPolicy, subject: &str) -> Result<Story, Fa
         story.problems.push(problem_without_details(&story.subject));
     }
     Ok(story)
-}
-
-/// The names of a policy's plugins, as far as the store still knows them.
-struct Plugins {
-    known: Vec<Plugin>,
-    /// The digest of the active version. None while the built-in plugin decides.
-    active: Option<String>,
-}
-
-impl Plugins {
-    fn read(store: &Store, policy: AnyPolicy) -> Result<Self, Failure> {
-        let versions = store.versions(policy.name)?.plugin.versions;
-        let kept = versions.active().into_iter().chain(versions.history()).chain(versions.rolled_back());
-        let mut known: Vec<Plugin> =
-            kept.map(|version| Plugin { digest: version.digest.to_string(), name: version.source.clone() }).collect();
-        known.push(Plugin { digest: Digest::of(policy.builtin).to_string(), name: "built-in".into() });
-        Ok(Self { known, active: versions.active().map(|version| version.digest.to_string()) })
-    }
-
-    fn named(&self, digest: &str) -> Plugin {
-        let known = self.known.iter().find(|plugin| plugin.digest == digest).cloned();
-        known.unwrap_or_else(|| Plugin { digest: digest.into(), name: "an earlier plugin".into() })
-    }
 }
 
 fn history(turning_points: &[Entry], narrator: &dyn Narrator, plugins: &Plugins) -> Vec<Event> {
@@ -152,28 +130,6 @@ fn history(turning_points: &[Entry], narrator: &dyn Narrator, plugins: &Plugins)
         }
     }
     events
-}
-
-fn failure_of(call: &Entry) -> String {
-    let message = call.detail.get("error").and_then(|error| error["message"].as_str());
-    format!("no decision: {}", message.unwrap_or_default())
-}
-
-/// A call that fails stores nothing, so the subject's state does not show it.
-fn failing_calls(call: &Entry, plugins: &Plugins) -> Problem {
-    let violations = call.detail.get("error").and_then(|error| error["violations"].as_array());
-    let objects = violations.into_iter().flatten().filter_map(|violation| violation["objects"].as_array()).flatten();
-    let plugin = plugins.named(&call.plugin);
-    let problem = Problem::new(
-        format!("The last call to {plugin} got {}", failure_of(call)),
-        objects.filter_map(|object| object.as_str().map(String::from)).collect(),
-        "Unless that plugin has been replaced since, swap in one that decides this subject.",
-    );
-    if plugins.active.as_ref() != Some(&plugin.digest) {
-        return problem;
-    }
-    let remedy = "Roll the plugin back, or put the earlier one back in the plugin folder.".into();
-    Problem { remedy, action: Some(Action::Rollback { from: plugin.digest }), ..problem }
 }
 
 /// For a team's own policy, and for a subject whose calls the journal does not have.

@@ -198,10 +198,12 @@ pub fn call(kind: EntryKind, plugin: &AnyPlugin, snapshot: Bytes, answer: Bytes)
 
 /// The journal's entry for a snapshot on which a plugin failed. None if the failure lies elsewhere.
 pub fn failed_call(plugin: &AnyPlugin, subject: &str, snapshot: Bytes, failure: &Failure) -> Option<Entry> {
-    (failure.cause().is_some() || failure.blames_plugin()).then(|| Entry {
-        subject: subject.into(),
-        ..call(EntryKind::Error, plugin, snapshot, Bytes::new()).with("error", failure)
-    })
+    if failure.cause().is_none() && !failure.blames_plugin() {
+        return None;
+    }
+    let entry = call(EntryKind::Error, plugin, snapshot, Bytes::new()).with("error", failure);
+    let entry = if failure.comes_from_rules() { entry.with("from_rules", true) } else { entry };
+    Some(Entry { subject: subject.into(), ..entry })
 }
 
 /// Never retried: an observation older than the stored state could start a failed node again.

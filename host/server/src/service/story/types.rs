@@ -56,6 +56,11 @@ pub enum Action {
         /// The digest of the plugin that fails.
         from: String,
     },
+    /// Roll the team's rules back.
+    RollbackRules {
+        /// The digest of the rules that fault.
+        from: String,
+    },
 }
 
 /// A plugin that decided.
