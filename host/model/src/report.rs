@@ -29,7 +29,7 @@ pub struct Report {
     pub variations: Vec<String>,
     /// The bounds that were asked for.
     pub preset: Preset,
-    /// Whether the guard and the host's corrections were on.
+    /// Whether the guard, the host's corrections and the team's rules were on.
     pub guard: bool,
     /// What was checked.
     pub properties: Vec<Property>,

@@ -19,9 +19,9 @@ pub struct Timeline {
     pub plugin: String,
     /// The heading: `built-in`, or the start of the digest. Set it to a file's name if there is one.
     pub label: String,
-    /// Whether the guard and the host's corrections were on.
+    /// Whether the guard, the host's corrections and the team's rules were on.
     pub guard: bool,
-    /// The properties and guard rules that broke, in order.
+    /// The properties that broke, and the rules of the guard's or the team's, in order.
     pub broken: Vec<String>,
     /// Why it is not known whether the work settles.
     pub cut_short: Option<String>,

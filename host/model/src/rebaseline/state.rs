@@ -5,7 +5,7 @@ use rollgate::v2::rebaseline::Status;
 use serde::{Deserialize, Serialize};
 use std::hash::{Hash, Hasher};
 
-/// A search has two or three. The rest are for scenarios.
+/// A search has at most three. The rest are for scenarios.
 pub const MAX_NODES: usize = 6;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

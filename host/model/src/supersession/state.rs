@@ -5,7 +5,7 @@ use crate::memories::MemoryId;
 use rollgate::v2::supersession::{Member, Phase, Spec};
 use std::fmt;
 
-/// One for each spec is all that a guarded policy can get. An unguarded one is given a spare.
+/// One for each spec, and one to replace a candidate that is given up after a setback.
 pub const MAX_INSTANCES: usize = 3;
 /// By an instance's index.
 pub const IDS: [&str; MAX_INSTANCES] = ["i1", "i2", "i3"];

@@ -62,7 +62,8 @@ impl Missing {
     }
 
     /// Puts each node that is within its departure grace back among the members. Even one that was only dispatched
-    /// may have started. To the plugin and the guard it is running, so it keeps its place in the budget and holds its batch open.
+    /// may have started. To the plugin and the guard it is running, so it keeps its place in the budget and holds its
+    /// batch open.
     pub fn keep_places(&self, nodes: &Nodes, snapshots: &mut [(&str, &mut Snapshot)]) {
         let grace = |snapshot: &Snapshot| snapshot.settings.departure_grace_seconds.unwrap_or(0);
         let has_places = |snapshot: &Snapshot| grace(snapshot) > 0 && !snapshot.batch().is_empty();
