@@ -33,6 +33,7 @@ mod tests;
 mod upkeep;
 mod versions;
 
+pub use address::may_hold_password;
 pub use commit::Commit;
 pub use declarations::DeclaredEntry;
 pub(crate) use declarations::FollowedEntry;

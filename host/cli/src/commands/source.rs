@@ -5,6 +5,7 @@ use anyhow::{Context, Result, ensure};
 use rollgate_server::http::client::Client;
 use rollgate_server::http::console;
 use rollgate_server::http::listen::Address;
+use rollgate_server::store::may_hold_password;
 use std::path::PathBuf;
 
 /// The value of `--server` that means the child of a controller in this container.
@@ -48,8 +49,8 @@ impl Source {
                 line += &flag("token-file", &file.to_string_lossy());
             }
         } else if let Some(store) = self.store.if_not_default() {
-            // A URL may hold a password, and this line may end up in a page or a chat.
-            line += &if store.contains("://") { r#" --store "$STORE_URL""#.into() } else { flag("store", store) };
+            // This line may end up in a page or a chat.
+            line += &if may_hold_password(store) { r#" --store "$STORE_URL""#.into() } else { flag("store", store) };
         }
         line
     }

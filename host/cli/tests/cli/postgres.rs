@@ -5,6 +5,7 @@ mod tls;
 use crate::harness::pgbouncer::PgBouncer;
 use crate::harness::postgres::{PASSWORD, Postgres};
 use crate::harness::*;
+use crate::on_call::{STOPS, nodes};
 use std::io::Write;
 
 const CONNECTS: (i32, &str) = (0, "");
@@ -62,6 +63,19 @@ fn what_cannot_be_honoured_is_refused_by_name_before_connecting() {
     }
     assert_eq!(dir.run("ls -A").out, "");
     assert_eq!(apply(&dir, "zone=a.db"), 1);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL; run ./dev test"]
+fn a_suggested_command_holds_no_password() {
+    let (dir, postgres) = (TestDir::new(), Postgres::new());
+    let pairs = format!("host=127.0.0.1 port={} user=rollgate password={PASSWORD} dbname=postgres", postgres.port);
+    let ticks: String = STOPS.split(' ').map(|statuses| format!("{}\n", nodes(statuses))).collect();
+    dir.feed(&format!("rollgate apply rebaseline --subject s --store '{pairs}'"), ticks).exits(0);
+    for store in [pairs, postgres.url()] {
+        let story = dir.run(&format!("rollgate show rebaseline --subject s --store '{store}'")).json(0);
+        assert_eq!(story["problems"][0]["command"], r#"rollgate reset rebaseline --subject s --store "$STORE_URL""#);
+    }
 }
 
 #[test]

@@ -8,6 +8,11 @@ const TELLING_OPTIONS: &[&str] = &["host", "hostaddr", "port", "dbname", "user",
 /// The address of a store that lasts as long as the process.
 const MEMORY: &str = "memory:";
 
+/// Whether an address may hold a password, and so must never be printed.
+pub fn may_hold_password(address: &str) -> bool {
+    !matches!(Database::of(address), Ok(Database::Memory | Database::Sqlite))
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Database {
     Memory,
