@@ -269,3 +269,16 @@ fn a_key_with_no_value_does_not_pass_for_no_key() {
     await_problem(&server, "key: it has no value");
     assert_eq!(dir.status()["active"], builtin_digest());
 }
+
+#[test]
+fn a_key_with_no_value_is_refused_however_it_is_written() {
+    for text in [
+        r#"{"policy": "revert-gate", "active": {"source": "builtin"}, "key": null}"#,
+        "  policy: revert-gate\n  key:\n  active: {source: builtin}\n",
+        "policy: revert-gate\nKey:\nactive: {source: builtin}\n",
+    ] {
+        let dir = TestDir::new();
+        dir.write(FILE, text);
+        await_problem(&dir.serve("--plugins plugins"), "key: it has no value");
+    }
+}

@@ -41,6 +41,20 @@ impl<'a> Document<'a> {
         tolerant::parse(&self.reader(), remembered).map_err(|error| syntax::explain(error, &self.json))
     }
 
+    /// Whether this is an object that names the field in any spelling, even with no value.
+    pub fn has_field(&self, name: &str) -> bool {
+        let (mut reader, mut cursor) = (self.reader(), Cursor::default());
+        while let Ok(Some(key)) = reader.key(&mut cursor) {
+            if same_name(&key, name) {
+                return true;
+            }
+            if reader.raw().is_err() {
+                break;
+            }
+        }
+        false
+    }
+
     /// The JSON of this object with one more field. None if it has that field already, or is no JSON object.
     pub(crate) fn with_default(&self, name: &str, value: u64) -> Option<Vec<u8>> {
         let mut json = format!("{{\"{name}\":{value}").into_bytes();

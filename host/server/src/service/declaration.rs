@@ -147,10 +147,11 @@ impl Reader<'_> {
             );
             return Ok(None);
         }
-        let names_key = has_field("key:");
         let text = text?;
         let mut documents = Documents::new(text.as_bytes())?;
-        let file: DeclarationFile = documents.next().context("it is empty")??.parse()?;
+        let document = documents.next().context("it is empty")??;
+        let file: DeclarationFile = document.parse()?;
+        let names_key = document.has_field("key");
         ensure!(documents.next().is_none(), "it holds several documents; give each policy a file of its own");
 
         let policy = self.host.catalog.find(&file.policy);
