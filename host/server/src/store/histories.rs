@@ -32,11 +32,14 @@ struct Candidate {
 }
 
 /// The histories of subjects that are forgotten, settled or abandoned. `$1` is the time before which one is abandoned.
+/// The last call of a subject of `step` is not stored, so its last turning point stands in for that.
 macro_rules! ended {
     () => {
         "FROM rollgate_histories AS history
          LEFT JOIN rollgate_subjects AS live ON live.policy = history.policy AND live.name = history.subject
-         WHERE live.name IS NULL OR live.state = 'settled' OR live.state = 'working' AND live.written_at < $1 "
+         LEFT JOIN rollgate_stepped AS stepped ON stepped.policy = history.policy AND stepped.name = history.subject
+         WHERE coalesce(live.state, stepped.state, 'settled') = 'settled'
+             OR coalesce(live.state, stepped.state) = 'working' AND coalesce(live.written_at, history.at) < $1 "
     };
 }
 

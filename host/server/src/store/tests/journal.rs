@@ -74,11 +74,15 @@ fn a_busy_subject_erases_its_own_past_and_keeps_its_bases(fixture: &Fixture) {
 }
 
 fn subjects_that_have_ended_make_way(fixture: &Fixture) {
+    let standing = Standing { state: SubjectState::Stopped, since: 1, reason: "why".into() };
+    fixture.store.note_steps(&[Report { policy: "p", subject: "stepped".into(), standing }]).unwrap();
+    fixture.store.record(vec![turning_point("stepped", noise(500, 3900))]).unwrap();
     for seed in 0..120 {
         fixture.advance(HOUR);
         turn(fixture, &format!("ended-{seed}"), SubjectState::Settled, noise(seed, 3900));
     }
     assert_eq!(["ended-0", "ended-119"].map(|name| fixture.entries(name).len()), [0, 1]);
+    assert_eq!(fixture.entries("stepped").len(), 1, "a stopped subject of `step` has not ended");
     let busy = fixture.number("SELECT size FROM rollgate_histories WHERE subject = 'busy'");
     assert!(busy > LIMIT / 3, "{busy}");
 }
