@@ -212,7 +212,8 @@ impl Entry {
     pub(super) fn section(&self) -> Section {
         if !self.is_turning_point {
             Section::Calls
-        } else if self.subject.is_empty() && !self.kind.can_be_routine() {
+        } else if self.subject.is_empty() && !self.kind.can_be_routine() && self.kind != EntryKind::Reset {
+            // A reset has no subject if its `step` named none, and is still no change of plugin.
             Section::Changes
         } else {
             Section::Turns

@@ -108,6 +108,8 @@ fn changes_of_plugin_keep_to_their_own_room(fixture: &Fixture) {
             .write(|sql| crate::store::journal::append(sql, &crate::store::journal::pack_all(&change)))
             .unwrap();
     }
+    let unnamed_reset = Entry::new(EntryKind::Reset, "p", "").with("message", "x".repeat(100_000));
+    fixture.store.record(vec![unnamed_reset]).unwrap();
     assert_eq!(fixture.number("SELECT count(*) FROM rollgate_journal WHERE kind = 'swap'"), 10);
     assert_eq!(fixture.entries("s").len(), 6);
 }
