@@ -18,7 +18,9 @@ use rollgate_server::store::Missing;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+// The chart and Go's `rollgatetest` put a user's flags after their own, so the last of a repeated flag counts.
 #[derive(clap::Args)]
+#[command(args_override_self = true)]
 pub struct Serve {
     /// HOST:PORT, unix:PATH, or on Linux unix:@NAME for a socket with no file
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7420", value_parser = Address::parse)]

@@ -42,6 +42,13 @@ fn decide_answers_as_eval_does_and_errors_have_their_status() {
 }
 
 #[test]
+fn the_last_of_a_repeated_flag_counts() {
+    let dir = TestDir::new();
+    let server = dir.serve("--concurrency=5 --deadline 60s --concurrency=8 --deadline 90s");
+    assert_eq!(server.get("/v1/status").json(200)["servers"]["deadline_millis"], 90_000);
+}
+
+#[test]
 fn apply_is_conditional_and_repeatable() {
     let dir = TestDir::new();
     let server = dir.serve("");
