@@ -30,6 +30,9 @@ func TestASubjectIsImportedResetAndForgotten(t *testing.T) {
 	const name = "team/new one"
 	must(t, client.Import(ctx, rebaseline.Policy, name, old.Memory))
 	refused(t, client.Import(ctx, rebaseline.Policy, name, old.Memory), rollgate.KindConflict)
+	imported, err := rebaseline.ReadSubject(ctx, client, name)
+	must(t, err)
+	equal(t, "compartments answered after an import", len(imported.Answer.Compartments), 0)
 	stopped := listSubjects(t, client, rollgate.SubjectFilter{State: rollgate.SubjectStopped})
 	equal(t, "stopped subjects", len(stopped), 1)
 	equal(t, "the stopped subject", stopped[0].Subject, name)

@@ -100,7 +100,8 @@ func ReadSubject(ctx context.Context, client *rollgate.Client, subject string) (
 		return nil, err
 	}
 	stored.Subject.Answer = stored.Answer.CompartmentsAnswer
-	if stored.Answer.Compartments == nil {
+	// After an import there is no answer, and so no plugin.
+	if stored.Answer.Compartments == nil && stored.Answer.Plugin != "" {
 		stored.Subject.Answer.Compartments = map[string]CompartmentAnswer{DefaultCompartment: stored.Answer.CompartmentAnswer}
 	}
 	return &stored.Subject, nil
