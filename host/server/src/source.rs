@@ -153,6 +153,9 @@ impl Download {
             return Ok(Fetched { wasm, signers });
         };
         Err(SourceError::Refused(match self.source {
+            Source::File(_) if digest != self.subject => {
+                format!("the file is a core module, and the component around it has the digest {digest}, not {pinned}")
+            }
             Source::File(_) => format!("the file's digest is {digest}, not {pinned}"),
             #[cfg(feature = "oci")]
             Source::Registry(_) if *pinned == self.subject => format!(

@@ -52,6 +52,8 @@ fn a_core_module_is_taken_wherever_a_component_is() {
     let server = dir.serve("--plugins plugins");
     assert_eq!(server.decide(0).json(200), answer);
     assert_eq!(dir.run("rollgate swap plugins/gate.wasm").json(0)["plugin"], answer["plugin"]);
+    let pinned = dir.run(&format!("rollgate swap plugins/gate.wasm --digest {}", rollgate::digest(&module))).json(1);
+    assert!(pinned["refusal"].as_str().unwrap().contains("the component around it"), "{pinned}");
 }
 
 #[test]

@@ -176,7 +176,7 @@ impl Reader<'_> {
         ensure!(
             entry.digest.is_some() || source.is_pinned(),
             "digest: it is missing, and a tag or a file may not hold the same bytes everywhere. \
-             Give what `sha256sum` prints for the plugin"
+             Give the one that `rollgate swap --dry-run` prints"
         );
         let cases = entry.cases.map_or(Ok(Vec::new()), |name| self.cases(policy, &name)).context("cases")?;
         let setup = entry.setup.map_or(Ok(Setup::default()), |name| self.setup(&name)).context("setup")?;
