@@ -59,7 +59,7 @@ func Start(flags ...string) (*Sidecar, error) {
 		var line struct{ Message, Address string }
 		if json.Unmarshal(lines.Bytes(), &line) == nil && line.Message == "listening" {
 			s.Address = line.Address
-			go io.Copy(io.Discard, log) // A full pipe would block the server.
+			go io.Copy(io.Discard, log) // With a full pipe, the server would drop its log.
 			return s, nil
 		}
 		fmt.Fprintln(&said, lines.Text())

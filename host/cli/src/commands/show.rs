@@ -6,7 +6,8 @@ mod text;
 
 use super::options::Context;
 use super::source::{Source, flag};
-use anyhow::{Context as _, Result};
+use crate::files;
+use anyhow::Result;
 use rollgate::json::{Failure, Kind};
 use rollgate_server::service::lifecycle::Listed;
 use rollgate_server::service::story::{self, Action, Problem, Story};
@@ -45,7 +46,7 @@ impl Show {
                 context.out.text(html::page(&story).trim_end())?;
                 return Ok(ExitCode::SUCCESS);
             }
-            std::fs::write(path, html::page(&story)).with_context(|| format!("cannot write {}", path.display()))?;
+            files::write(path, html::page(&story))?;
         }
         if let Some(name) = &self.node {
             keep_to_node(&mut story, name)?;

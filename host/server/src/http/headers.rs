@@ -1,15 +1,12 @@
 //! The headers that make an `apply` conditional or repeatable.
 
+use super::query;
 use crate::service::precondition::{IF_MATCH, IF_NONE_MATCH, Precondition, Revisions};
 use axum::http::HeaderMap;
-use rollgate::json::{Failure, Kind};
+use rollgate::json::Failure;
 
 const IDEMPOTENCY_KEY: &str = "Idempotency-Key";
 const MAX_KEY_BYTES: usize = 256;
-
-fn bad_header(name: &str, problem: &str) -> Failure {
-    Failure::new(Kind::Malformed, format!("{name}: {problem}")).at(name)
-}
 
 pub fn precondition(headers: &HeaderMap) -> Result<Precondition, Failure> {
     Ok(Precondition { one_of: revisions(headers, IF_MATCH)?, none_of: revisions(headers, IF_NONE_MATCH)? })
@@ -17,7 +14,7 @@ pub fn precondition(headers: &HeaderMap) -> Result<Precondition, Failure> {
 
 /// Reads `*` or a list of ETags, which may be spread over several lines.
 fn revisions(headers: &HeaderMap, name: &str) -> Result<Option<Revisions>, Failure> {
-    let malformed = || bad_header(name, "expected * or revisions, such as \"7\"");
+    let malformed = || query::malformed(name, "expected * or revisions, such as \"7\"");
     let mut tags = Vec::new();
     for line in headers.get_all(name) {
         tags.extend(line.to_str().map_err(|_| malformed())?.split(',').map(str::trim));
@@ -36,6 +33,6 @@ pub fn idempotency_key(headers: &HeaderMap) -> Result<Option<String>, Failure> {
     match lines[..] {
         [] => Ok(None),
         [Ok(key)] if (1..=MAX_KEY_BYTES).contains(&key.len()) => Ok(Some(key.into())),
-        _ => Err(bad_header(IDEMPOTENCY_KEY, "expected one key of 1 to 256 bytes")),
+        _ => Err(query::malformed(IDEMPOTENCY_KEY, "expected one key of 1 to 256 bytes")),
     }
 }

@@ -194,7 +194,7 @@ impl Event {
     }
 
     fn in_plugins_words(call: &Entry) -> Self {
-        let decision: serde_json::Value = decision_of(call).unwrap_or_default();
+        let decision = call.decision();
         let [reason, message] = ["reason", "message"].map(|field| decision[field].as_str().unwrap_or_default());
         let kind = match halted_state(call) {
             Some(SubjectState::Stopped) => EventKind::Stopped,
