@@ -91,7 +91,7 @@ tests:
       - {series: 'rollgate_stale_plugins{job="a"}', values: 1x20}
       - {series: 'rollgate_errors_total{job="a", kind="unavailable"}', values: 0+3x20}
       - {series: 'rollgate_refused_files{job="refused"}', values: 1x20}
-      - {series: 'rollgate_inactive_files{job="refused"}', values: 1x20}
+      - {series: 'rollgate_inactive_files{job="refused"}', values: 0x20}
       - {series: 'rollgate_refused_files{job="replaced"}', values: 0x20}
       - {series: 'rollgate_inactive_files{job="replaced"}', values: 1x20}
     promql_expr_test:

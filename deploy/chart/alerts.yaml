@@ -130,7 +130,7 @@ groups:
           runbook_url: https://rollgate.example/docs/on-call.md#rollgatefilerefused
 
       - alert: RollgateFileInactive
-        expr: max without (instance, pod) (rollgate_inactive_files - rollgate_refused_files) > 0
+        expr: max without (instance, pod) (rollgate_inactive_files) > 0
         for: 15m
         labels: {severity: warning}
         annotations:

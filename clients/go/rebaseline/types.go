@@ -42,7 +42,7 @@ type Member struct {
 	Unavailable *bool `json:"unavailable,omitzero"`
 	// Its last status was paused or disabled, so waiting is no retry. Leave it out for [Apply].
 	Resumed bool `json:"resumed,omitzero"`
-	// It was running and is no longer listed, and keeps its place for DepartureGraceSeconds. Leave it out for [Apply].
+	// It was at work and is no longer listed, and keeps its place for DepartureGraceSeconds. Leave it out for [Apply].
 	Missing bool `json:"missing,omitzero"`
 }
 

@@ -10,6 +10,7 @@ mod step;
 mod surroundings;
 
 pub use config::{Allowance, SchemaChange};
+pub(crate) use step::ACTIONS;
 
 use crate::context::Context;
 use crate::event::PLUGIN_LANE;
@@ -20,7 +21,7 @@ use crate::world::World;
 use config::Start;
 use rollgate::v2::revert_gate::{Action, Memory, Phase, RevertGate, State as Stored};
 use state::State;
-use step::{ACTIONS, DRIVE, ENGINE, OPERATOR, Step};
+use step::{DRIVE, ENGINE, OPERATOR, Step};
 
 impl World for SchemaChange {
     type Policy = RevertGate;

@@ -30,10 +30,15 @@ pub fn read_plugin(path: &Path, max_bytes: u64) -> Result<Vec<u8>> {
     Ok(wasm)
 }
 
+/// Opening a pipe would block.
+fn ensure_file(path: &Path) -> Result<()> {
+    ensure!(path.metadata().with_context(|| cannot_read(path))?.is_file(), "{} is not a file", path.display());
+    Ok(())
+}
+
 /// A small text file, as UTF-8 or with a byte order mark.
 pub(crate) fn read_text(path: &Path, max_bytes: u64) -> Result<String> {
-    // Opening a pipe would block.
-    ensure!(path.metadata().with_context(|| cannot_read(path))?.is_file(), "{} is not a file", path.display());
+    ensure_file(path)?;
     let mut text = String::new();
     File::open(path)
         .and_then(|file| DecodeReaderBytes::new(file).take(max_bytes + 1).read_to_string(&mut text))
@@ -62,8 +67,7 @@ pub(crate) fn read_tunables(path: &Path) -> Result<Vec<Tunable>> {
     if !path.try_exists().with_context(|| cannot_read(path))? {
         return Ok(Vec::new());
     }
-    // Opening a pipe would block.
-    ensure!(path.is_file(), "{} is not a file", path.display());
+    ensure_file(path)?;
     let file = File::open(path).with_context(|| cannot_read(path))?;
     checked_tunables(rollgate::input::read_tunables(file).with_context(|| cannot_read(path))?)
 }
@@ -96,8 +100,7 @@ pub(crate) fn read_setup_beside(wasm: &Path) -> Result<Setup> {
     match found.as_slice() {
         [] => Ok(Setup::default()),
         [path] => {
-            // Opening a pipe would block.
-            ensure!(path.is_file(), "{} is not a file", path.display());
+            ensure_file(path)?;
             read_setup(path)
         }
         [one, other, ..] => bail!("{} and {} are both its setup; remove one", one.display(), other.display()),

@@ -282,3 +282,19 @@ fn a_key_with_no_value_is_refused_however_it_is_written() {
         await_problem(&dir.serve("--plugins plugins"), "key: it has no value");
     }
 }
+
+#[test]
+#[ignore = "needs target/plugins; run ./dev test"]
+fn a_promotion_keeps_the_setup_that_is_declared_with_it() {
+    let dir = TestDir::new();
+    let (digest, entry) = local(&dir, 1);
+    dir.write("plugins/day.yaml", "instants: [2026-03-02T12:00:00Z]");
+    declare(&dir, &format!("active: {{source: builtin}}\nshadow:{entry}"));
+    let server = dir.serve("--plugins plugins");
+    await_standing(&server, &format!("active={}, shadow={digest}", builtin_digest()));
+
+    declare(&dir, &format!("active:{entry}  setup: day.yaml"));
+    await_standing(&server, &format!("active={digest}"));
+    let instants = || dir.status()["version"]["setup"]["instants"].as_array().map(Vec::len);
+    eventually("the setup is stored", || instants() == Some(1));
+}

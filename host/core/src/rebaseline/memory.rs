@@ -3,6 +3,8 @@
 mod missing;
 mod nodes;
 
+pub(super) use missing::MAX_MISSING_SECONDS;
+
 use super::types::{Decision, History, Mark, Outcome, Snapshot, State, Status};
 use crate::policy::Conflict;
 use crate::values::{Invalid, Name, is_default, quote};

@@ -61,7 +61,7 @@ json_type! {
         /// Its last status was `paused` or `disabled`, so `waiting` is no retry.
         #[serde(default, deserialize_with = "or_default", skip_serializing_if = "is_default")]
         pub resumed: bool,
-        /// The controller did not list it. It was running, and is kept for `departure_grace_seconds`.
+        /// The controller did not list it. It was at work, and is kept for `departure_grace_seconds`.
         #[serde(default, deserialize_with = "or_default", skip_serializing_if = "is_default")]
         pub missing: bool,
     }

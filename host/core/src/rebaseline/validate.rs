@@ -1,5 +1,6 @@
 //! What makes a snapshot invalid. Its members' names are checked by the ledger, which indexes them anyway.
 
+use super::memory::MAX_MISSING_SECONDS;
 use super::types::{Budget, Settings, Snapshot};
 use crate::values::{Invalid, quote};
 use foldhash::HashMap;
@@ -30,8 +31,7 @@ pub fn settings(settings: &Settings) -> Result<(), Invalid> {
     if let Some(limit) = settings.max_unavailable {
         budget("settings.max_unavailable", limit)?;
     }
-    // A missing node is not remembered for longer than a day.
-    within("settings.departure_grace_seconds", settings.departure_grace_seconds, 0, 24 * 60 * 60)
+    within("settings.departure_grace_seconds", settings.departure_grace_seconds, 0, MAX_MISSING_SECONDS)
 }
 
 fn within(field: &str, value: Option<u32>, least: u32, most: u32) -> Result<(), Invalid> {

@@ -16,9 +16,12 @@ struct Pending {
 }
 
 impl Memory {
+    fn known_since(&self, request: &Request) -> Option<Timestamp> {
+        self.0.as_ref()?.pending_since.get(&request.action).copied()
+    }
+
     fn since(&self, request: &Request, now: Timestamp) -> Timestamp {
-        let known = self.0.as_ref().and_then(|pending| pending.pending_since.get(&request.action));
-        known.copied().unwrap_or(now.start_of(request.age_seconds))
+        self.known_since(request).unwrap_or(now.start_of(request.age_seconds))
     }
 
     pub(super) fn recall(&self, snapshot: &mut Snapshot) {
@@ -30,11 +33,11 @@ impl Memory {
 
     /// A resolved request is forgotten, so the next of its action starts from zero.
     pub(super) fn remember(&mut self, snapshot: &Snapshot, decision: &Decision) {
-        let Some(now) = snapshot.now else { return };
+        let since = |request: &Request| snapshot.now.map(|now| self.since(request, now)).or(self.known_since(request));
         let requests = snapshot.requests.iter().zip(&decision.verdicts);
         let pending = requests.filter(|(_, verdict)| verdict.status == Status::Pending);
         let pending_since: BTreeMap<_, _> =
-            pending.map(|(request, _)| (request.action, self.since(request, now))).collect();
+            pending.filter_map(|(request, _)| Some((request.action, since(request)?))).collect();
         self.0 = (!pending_since.is_empty()).then_some(Pending { pending_since });
     }
 }

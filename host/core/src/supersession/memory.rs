@@ -57,7 +57,10 @@ impl Memory {
         let blocked = decision.verdicts.iter().filter(|verdict| verdict.blocked_ticks > 0);
         self.blocked_ticks = blocked.map(|verdict| (verdict.id.clone(), verdict.blocked_ticks)).collect();
 
-        let Some(now) = snapshot.now else { return };
+        let Some(now) = snapshot.now else {
+            self.frozen_since = self.frozen_since.filter(|_| snapshot.frozen);
+            return;
+        };
         let stays = snapshot.instances.iter().map(|instance| {
             let mut stay = self.stay(instance, now);
             if !snapshot.frozen {

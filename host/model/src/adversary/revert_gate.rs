@@ -2,8 +2,9 @@
 
 use super::guard::Guard;
 use crate::decider::product;
+use crate::revert_gate::ACTIONS;
 use rollgate::v2::revert_gate::State::{self, *};
-use rollgate::v2::revert_gate::{Action, Decision, Next, RevertGate, Status, Verdict};
+use rollgate::v2::revert_gate::{Decision, Next, RevertGate, Status, Verdict};
 
 const STATES: [State; 16] = [
     Pending,
@@ -23,8 +24,6 @@ const STATES: [State; 16] = [
     Cancelled,
     Reverted,
 ];
-const COMMANDS: [Action; 6] =
-    [Action::Stop, Action::Cancel, Action::Start, Action::Cutover, Action::Revert, Action::SkipRevert];
 
 pub fn decisions(guard: &Guard<RevertGate>) -> Vec<Decision> {
     let snapshot = guard.snapshot;
@@ -39,7 +38,7 @@ pub fn decisions(guard: &Guard<RevertGate>) -> Vec<Decision> {
     draft.verdicts = verdicts[0].clone();
     draft.reason = "any".into();
     for new_state in STATES.map(|state| Some(state).filter(|&state| state != snapshot.state)) {
-        for command in [None].into_iter().chain(COMMANDS.map(Some)) {
+        for command in [None].into_iter().chain(ACTIONS.map(Some)) {
             for next in [Next::KeepDriving, Next::StandDown, Next::Abort] {
                 draft.new_state = new_state;
                 draft.command = command;

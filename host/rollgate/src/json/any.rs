@@ -120,7 +120,8 @@ impl AnyPolicy {
     }
 
     /// The JSON of a snapshot with the stamp that [`AnyPlugin::at`] gives it, so that a replay repeats.
-    /// None if it needs no stamp.
+    /// None if it needs no stamp. The snapshot must be JSON that has been read without an error.
+    #[doc(hidden)]
     pub fn stamped(&self, snapshot: &Document, now: Timestamp) -> Option<Vec<u8>> {
         self.is_timed.then(|| snapshot.with_default("now", now.seconds()))?
     }

@@ -391,3 +391,13 @@ fn a_line_that_sets_nothing_is_refused_with_its_number() {
     assert!(read_tunables(std::io::repeat(b'#')).unwrap_err().to_string().contains("1 MiB"));
     assert!(read_tunables(&b"a\0=\x001\0"[..]).unwrap_err().to_string().contains("not UTF-8"));
 }
+
+#[test]
+fn an_option_with_a_reader_of_its_own_may_be_left_out_of_every_element() {
+    #[derive(Debug, Deserialize, PartialEq)]
+    struct Member {
+        #[serde(deserialize_with = "Option::deserialize")]
+        owner: Option<String>,
+    }
+    assert_eq!(one::<Vec<Member>>("[{}, {}]"), Ok(vec![Member { owner: None }, Member { owner: None }]));
+}

@@ -18,8 +18,17 @@ impl Subject {
     }
 
     pub fn try_apply(&mut self, seconds: u64, body: &Value) -> Result<Tick, Failure> {
+        self.apply_with(&self.plugin.at(Timestamp::from_seconds(seconds)), body)
+    }
+
+    #[track_caller]
+    pub fn apply_with_no_time(&mut self, body: &Value) -> Tick {
+        self.apply_with(&self.plugin.clone(), body).unwrap()
+    }
+
+    fn apply_with(&mut self, plugin: &AnyPlugin, body: &Value) -> Result<Tick, Failure> {
         let body = Document::json(body.to_string().into_bytes());
-        let applied = self.plugin.at(Timestamp::from_seconds(seconds)).apply(&body, self.memory.as_deref(), 1)?;
+        let applied = plugin.apply(&body, self.memory.as_deref(), 1)?;
         self.memory = Some(applied.memory.clone());
         Ok(Tick(applied))
     }

@@ -63,6 +63,12 @@ fn a_deadline_leaves_frozen_time_out() {
     assert_eq!(subject.apply(6299, &pool(false)).decision()["recheck_after_seconds"], 1);
     assert_eq!(subject.memory, memory);
     assert_eq!(subject.apply(6300, &pool(false)).decision()["verdicts"][0]["reason"], "deadline_exceeded");
+
+    // A call with no time ends a freeze too.
+    let mut subject = Subject::new(SUPERSESSION.clone());
+    subject.apply(0, &pool(true));
+    subject.apply_with_no_time(&pool(false));
+    assert_eq!(subject.apply(1200, &pool(false)).decision()["verdicts"][0]["reason"], "deadline_exceeded");
 }
 
 #[test]
@@ -86,6 +92,10 @@ fn a_request_that_stays_unanswered_makes_its_subject_stuck() {
     // The refusal resolves it, so the next request is a new one.
     assert_eq!(state(200, "refused"), (SubjectState::Working, 0));
     assert_eq!(state(900, "unanswered"), (SubjectState::Working, 0));
+
+    // So does a refusal in a call with no time.
+    subject.apply_with_no_time(&round("refused"));
+    assert_eq!(subject.apply(2000, &round("unanswered")).snapshot()["requests"][0]["age_seconds"], 0);
 }
 
 #[test]

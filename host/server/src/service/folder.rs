@@ -202,11 +202,10 @@ impl Watcher {
         self.files.values().filter(|file| file.is_refused).count()
     }
 
-    /// The names of the files whose content, when last examined, was none of the versions in `active`.
+    /// The names of the files that were not refused, and whose content is none of the versions in `active`.
     pub fn inactive_files(&self, active: &[Digest]) -> Vec<String> {
-        let is_inactive = |file: &WatchedFile| match &file.present {
-            Some(fingerprint) => !active.contains(fingerprint),
-            None => file.is_refused,
+        let is_inactive = |file: &WatchedFile| {
+            !file.is_refused && file.present.as_ref().is_some_and(|fingerprint| !active.contains(fingerprint))
         };
         self.files.iter().filter(|(_, file)| is_inactive(file)).map(|(name, _)| name.clone()).collect()
     }

@@ -297,7 +297,7 @@ impl Sidecar {
         // The journal, the shadow and the predecessor must see the time that the plugin saw.
         let is_seen_again = match &result {
             Ok(_) => self.record_decide || call.state.stored.has_shadow(),
-            Err(failure) => failure.cause().is_some() || failure.blames_plugin(),
+            Err(failure) => subjects::is_journalled(failure),
         };
         if is_seen_again && let Some(stamped) = call.served.policy.stamped(&Document::json(&*body), now) {
             body = stamped.into();

@@ -196,9 +196,14 @@ pub fn call(kind: EntryKind, plugin: &AnyPlugin, snapshot: Bytes, answer: Bytes)
     if plugin.tunables().is_empty() { entry } else { entry.with("tunables", plugin.tunables()) }
 }
 
+/// Whether the plugin or the rules failed, and not the caller or the store.
+pub(super) fn is_journalled(failure: &Failure) -> bool {
+    failure.cause().is_some() || failure.blames_plugin()
+}
+
 /// The journal's entry for a snapshot on which a plugin failed. None if the failure lies elsewhere.
 pub fn failed_call(plugin: &AnyPlugin, subject: &str, snapshot: Bytes, failure: &Failure) -> Option<Entry> {
-    if failure.cause().is_none() && !failure.blames_plugin() {
+    if !is_journalled(failure) {
         return None;
     }
     let entry = call(EntryKind::Error, plugin, snapshot, Bytes::new()).with("error", failure);

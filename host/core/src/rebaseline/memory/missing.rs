@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 /// Outlasts any reboot. It is also the longest departure grace.
-const MAX_SECONDS: u32 = 24 * 60 * 60;
+pub const MAX_MISSING_SECONDS: u32 = 24 * 60 * 60;
 /// For calls without a time. About 80 minutes of five-second ticks.
 const MAX_CALLS: u32 = 1000;
 /// Room for a whole batch of the largest fleets, and a bound on a rollout whose nodes keep being replaced.
@@ -117,7 +117,7 @@ impl Missing {
             absence.calls = absence.calls.saturating_add(now.is_none().into());
             // One that returns paused may leave again before its real status is seen.
             let is_back = nodes.get(name).is_some_and(|record| !record.details.status.is_placeholder());
-            !is_back && absence.calls <= MAX_CALLS && absence.age_seconds(now) <= MAX_SECONDS
+            !is_back && absence.calls <= MAX_CALLS && absence.age_seconds(now) <= MAX_MISSING_SECONDS
         });
         if self.0.len() > MAX_NODES {
             let mut latest_first: Vec<_> = std::mem::take(&mut self.0).into_iter().collect();

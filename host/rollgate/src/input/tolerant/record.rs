@@ -8,8 +8,8 @@ use crate::input::reader::Cursor;
 use serde::de::value::StrDeserializer;
 use serde::de::{DeserializeSeed, Deserializer, MapAccess, Visitor};
 
-/// The fields of one record type that were left out and turned out to be options. Serde fills those in by itself,
-/// and much faster, so for the rest of a fleet they are not offered again.
+/// The fields of a fleet's members that were left out and turned out to be options. Serde fills those in by itself,
+/// and much faster, so for the rest of the fleet they are not offered again.
 #[derive(Default)]
 pub(super) struct KnownOptions {
     names: &'static [&'static str],
@@ -44,6 +44,11 @@ impl<'t, 'a> Fields<'t, 'a> {
     #[inline]
     pub fn new(tolerant: &'t mut Tolerant<'a>, record: &'static str, names: &'static [&'static str]) -> Self {
         Self { tolerant, record, names, cursor: Cursor::default(), index: 0, ended: false }
+    }
+
+    /// Other records, such as a team's own, may have options that serde would fill in with something else than none.
+    fn is_fleet_member(&self) -> bool {
+        self.record == "Member" && ["previous", "resumed", "missing"].iter().all(|name| self.names.contains(name))
     }
 
     #[inline(always)]
@@ -105,7 +110,9 @@ impl<'de> Deserializer<'de> for LeftOut<'_, '_, '_> {
     );
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-        self.fields.tolerant.known_options.add(self.fields.names, self.fields.index);
+        if self.fields.is_fleet_member() {
+            self.fields.tolerant.known_options.add(self.fields.names, self.fields.index);
+        }
         visitor.visit_none()
     }
 

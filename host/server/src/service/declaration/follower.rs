@@ -151,6 +151,7 @@ fn put_in_place(context: &Context, due: &[&Task], passed: &Passed) -> Result<(),
             return Err(Failure::new(Kind::Conflict, "another server has followed it while the gate ran"));
         }
     }
+    let mut made_active = None;
     if let [task] = due
         && task.place != Place::Shadow
     {
@@ -158,13 +159,15 @@ fn put_in_place(context: &Context, due: &[&Task], passed: &Passed) -> Result<(),
         let stored = host.store.versions(policy.name)?;
         let versions = &stored.of(role).versions;
         if let Some(shadow) = versions.shadow().filter(|shadow| task.names(shadow)) {
-            return changes::promote(host, policy, role, Some(Selector::of(shadow))).map(drop);
-        }
-        if let Some(earlier) = versions.history().find(|earlier| task.names(earlier)) {
+            changes::promote(host, policy, role, Some(Selector::of(shadow)))?;
+            made_active = Some(Selector::of(shadow));
+        } else if let Some(earlier) = versions.history().find(|earlier| task.names(earlier)) {
             let rollback =
                 Rollback { role, from: None, to: Some(Selector::of(earlier)), with_rules: false, force: false };
-            return changes::rollback(host, policy, rollback).map(drop);
+            changes::rollback(host, policy, rollback)?;
+            made_active = Some(Selector::of(earlier));
         }
     }
-    changes::swap(host, passed, due[0].place == Place::Shadow, None).map(drop)
+    // For a version that is active by now, this only keeps the declared setup with it.
+    changes::swap(host, passed, due[0].place == Place::Shadow, made_active).map(drop)
 }
