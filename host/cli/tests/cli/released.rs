@@ -6,7 +6,7 @@ use crate::harness::*;
 fn the_committed_schemas_are_current() {
     let dir = TestDir::new();
     let files: Vec<_> = std::fs::read_dir(project("schemas")).unwrap().map(|file| file.unwrap().path()).collect();
-    assert_eq!(files.len(), 4);
+    assert_eq!(files.len(), 6);
     for path in files {
         let name = path.file_name().unwrap().to_str().unwrap();
         let arguments = name.trim_end_matches(".json").replace('.', " ");

@@ -195,9 +195,10 @@ fn rules_in_a_folder_apply_from_the_first_call_although_they_need_its_plugin() {
 #[ignore = "needs target/plugins; run ./dev test"]
 fn stored_rules_that_do_not_load_keep_no_file_of_the_folder_from_replacing_them() {
     let dir = TestDir::new();
-    dir.run("rollgate swap $P/saboteur.wasm --rules $P/saboteur-rules.wasm").exits(0);
+    let earlier = dir.variant("saboteur", 2, "earlier.wasm");
+    dir.run("rollgate swap earlier.wasm && rollgate swap $P/saboteur.wasm --rules $P/saboteur-rules.wasm").exits(0);
     let name_a_plugin_as_the_rules = "UPDATE rollgate_versions SET state = replace(state, ?1, ?2)";
-    dir.sqlite().execute(name_a_plugin_as_the_rules, [digest("saboteur-rules"), digest("saboteur")]).unwrap();
+    dir.sqlite().execute(name_a_plugin_as_the_rules, [digest("saboteur-rules"), earlier]).unwrap();
 
     let plugin = dir.variant("saboteur", 1, "p/a.wasm");
     let rules = dir.variant("saboteur-rules", 1, "p/b.wasm");

@@ -399,5 +399,6 @@ fn an_option_with_a_reader_of_its_own_may_be_left_out_of_every_element() {
         #[serde(deserialize_with = "Option::deserialize")]
         owner: Option<String>,
     }
-    assert_eq!(one::<Vec<Member>>("[{}, {}]"), Ok(vec![Member { owner: None }, Member { owner: None }]));
+    let read: Vec<Member> = Document::json(&b"[{}, {}]"[..]).parse().unwrap();
+    assert_eq!(read, [Member { owner: None }, Member { owner: None }]);
 }
