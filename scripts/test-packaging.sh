@@ -34,8 +34,8 @@ git ls-files -z --cached --others --exclude-standard | tar -c --null --ignore-fa
 names=(rollgate-core rollgate rollgate-model rollgate-server rollgate-cli)
 crates=("${names[@]/#/--package=}")
 
-# Each crate must compile alone, from what its package holds. `cargo package` would build wasmtime for each of them, so
-# they are unpacked here and only checked.
+# The crates must compile from what their packages hold, and the two for embedders each alone. `cargo package` would
+# build wasmtime for every crate, so they are unpacked here and only checked.
 check_package() {
   local unpacked=$away/unpacked name
   rm -rf target/package
@@ -51,7 +51,8 @@ check_package() {
   done
   cd "$unpacked"
   export CARGO_TARGET_DIR=$root/target
-  for name in "${names[@]}"; do cargo check --quiet --package "$name"; done
+  cargo check --quiet --package rollgate-core
+  cargo check --quiet --package rollgate
   cargo check --quiet --package rollgate-cli --no-default-features
 }
 

@@ -56,6 +56,7 @@ pub trait Sql: Send {
     fn is_closed(&self) -> bool;
 
     /// How long to wait for each statement of a database that runs elsewhere.
+    #[cfg(feature = "postgres")]
     fn set_timeout(&mut self, _timeout: std::time::Duration) {}
 
     fn row(&mut self, query: &'static str, params: &[Param]) -> Result<Option<Row>> {
