@@ -5,7 +5,7 @@ source scripts/tools.sh
 need go oci wasm
 root=$PWD
 away=$(mktemp -d)
-trap 'rm -rf "$away"' EXIT
+trap 'wait; rm -rf "$away"' EXIT
 unset ROLLGATE_STORE
 
 step() { echo "packaging: $*" >&2; }
@@ -71,19 +71,22 @@ check_install() {
   cd "$away" && installed/bin/rollgate test "$repository/fixtures/cases" | tail -n 1
 }
 
-inputs="$(git -C "$repository" rev-parse HEAD) $(cargo --version)"
-passed=$root/target/packaging/passed
-if [ -f "$passed" ] && [ "$(<"$passed")" = "$inputs" ]; then
-  step "cargo package and cargo install --git are not run again: they passed on this very tree"
-else
-  step "cargo package and cargo install --git"
-  check_package &
-  package=$!
-  check_install &
-  wait $! || { wait; exit 1; }
-  wait $package
+check_crates() {
+  local inputs passed=$root/target/packaging/passed
+  inputs="$(git -C "$repository" rev-parse HEAD) $(cargo --version)"
+  if [ -f "$passed" ] && [ "$(<"$passed")" = "$inputs" ]; then
+    step "cargo package and cargo install --git are not run again: they passed on this very tree"
+    return
+  fi
+  step "cargo package and cargo install --git, beside the guides"
+  # The guides keep one core busy and must have it, since the gate has a time limit.
+  renice -n 19 -p $BASHPID >/dev/null
+  (check_package)
+  (check_install)
   echo "$inputs" >"$passed"
-fi
+}
+check_crates &
+crates_check=$!
 
 step "the README, from the archive"
 mkdir "$away/archive"
@@ -138,3 +141,4 @@ rollgate test fixtures --plugin plugin.wasm | tail -n 1
 step "a new project, with cargo-component"
 wasm cargo component build --quiet --release --target wasm32-unknown-unknown
 rollgate test fixtures --plugin target/wasm32-unknown-unknown/release/our_revert_gate.wasm | tail -n 1
+wait $crates_check
