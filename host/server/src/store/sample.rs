@@ -101,16 +101,25 @@ impl Store {
 
     fn store_additions(&self, additions: &[Addition], now: u64) -> Result<()> {
         self.make_room(Need { other: additions.iter().map(|addition| addition.size).sum(), ..Need::default() })?;
-        self.write(|sql| {
-            // Two processes that took the same places in another order would deadlock.
-            sql.execute("UPDATE rollgate_limits SET id = id", &[])?;
-            for Addition { place, policy, size, snapshot } in additions {
+        // A transaction for each, since two processes that took the same places in another order would deadlock.
+        for Addition { place, policy, size, snapshot } in additions {
+            self.write(|sql| {
                 sql.execute(
                     "INSERT INTO rollgate_sample VALUES ($1, $2, $3, $4, $5)
                      ON CONFLICT (name) DO UPDATE SET at = $3, size = $4, snapshot = $5",
                     &[Text(place), Text(policy), Number(now), Number(*size), Bytes(snapshot)],
-                )?;
-            }
+                )
+            })?;
+        }
+        let query = "SELECT CAST(coalesce(sum(size), 0) AS BIGINT) FROM rollgate_sample";
+        let is_over = self.read(|sql| sql.number(query, &[]))? > self.limits().sample_bytes();
+        if is_over { self.prune_sample(now) } else { Ok(()) }
+    }
+
+    fn prune_sample(&self, now: u64) -> Result<()> {
+        self.write(|sql| {
+            // Two processes that deleted the same places in another order would deadlock.
+            sql.execute("UPDATE rollgate_limits SET id = id", &[])?;
             // The stale go first, and then the largest: many small snapshots tell more than one large one.
             let prune = "DELETE FROM rollgate_sample WHERE name IN (SELECT name FROM (
                              SELECT name, sum(size) OVER (ORDER BY at < $2, size, at DESC, name) AS size_so_far
